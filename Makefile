@@ -2,7 +2,7 @@ EXTENSION = gatecheck
 EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(EXTENSION).control)
 
 MODULE_big = gatecheck
-OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*.c src/*/*.c)))
+OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*.c src/*/*.c src/*/*/*.c)))
 DATA = $(filter-out $(DATA_built),$(wildcard sql/$(EXTENSION)--*.sql))
 DATA_built = sql/$(EXTENSION)--$(EXTVERSION).sql
 PG_CPPFLAGS = -Isrc -idirafter src/base/fallback -DGATECHECK_VERSION='"$(EXTVERSION)"'
@@ -25,7 +25,7 @@ ifneq ($(filter-out $(STANDALONE),$(or $(MAKECMDGOALS),all)),)
 PG_CONFIG ?= pg_config
 PGXS := $(wildcard $(shell $(PG_CONFIG) --pgxs))
 ifeq ($(PGXS),)
-$(error "$(PG_CONFIG)" names no PGXS; run test/setup, or set PG_CONFIG (see docs/install.md))
+$(error "$(PG_CONFIG)" names no PGXS; run test/bin/setup, or set PG_CONFIG (see docs/install.md))
 endif
 include $(PGXS)
 
@@ -62,29 +62,29 @@ $(DATA_built): $(INSTALL_PARTS) build/parts
 endif
 
 test:
-	@test/run $(SUITES)
+	@test/bin/suites $(SUITES)
 
 sanitize:
-	@test/sanitize $(SUITES)
+	@test/bin/sanitize $(SUITES)
 
 valgrind:
-	@test/sanitize --valgrind $(SUITES)
+	@test/bin/sanitize --valgrind $(SUITES)
 
 coverage:
-	@test/coverage $(SUITES)
+	@test/bin/coverage $(SUITES)
 
 fuzz:
 	@test/fuzz/fuzz $(TARGETS)
 
 soak:
-	@test/setup run test/cluster run test/soak/run --admissions $(or $(ADMISSIONS),1000000) \
+	@test/bin/setup run test/bin/cluster run test/soak/run --admissions $(or $(ADMISSIONS),1000000) \
 		--crashes $(or $(CRASHES),50) --seed $(or $(SEED),1)
 
 demo:
-	@test/setup run test/cluster run psql -X -f examples/demo.sql
+	@test/bin/setup run test/bin/cluster run psql -X -f examples/demo.sql
 
 bench:
-	@test/setup run test/cluster run test/bench/measure $(if $(QUICK),--quick) $(if $(CHART),--chart) $(CASES)
+	@test/bin/setup run test/bin/cluster run test/bench/measure $(if $(QUICK),--quick) $(if $(CHART),--chart) $(CASES)
 
 lint:
 	@.ci/lint

@@ -1,5 +1,5 @@
-\i test/fresh.sql
-\i test/effect_tables.sql
+\i test/fixtures/fresh.sql
+\i test/fixtures/effect_tables.sql
 -- A refusal can leave a NOT NULL column unfilled.  ON CONFLICT must still get to drop the row.
 CREATE TABLE refunds (
     id int PRIMARY KEY, ticket text, later int UNIQUE DEFERRABLE, order_id int, amount numeric,

@@ -1,5 +1,5 @@
-\i test/fresh.sql
-\i test/effect_tables.sql
+\i test/fixtures/fresh.sql
+\i test/fixtures/effect_tables.sql
 CREATE TABLE refunds (id int PRIMARY KEY, order_id int, amount numeric, currency text, tenant text);
 SELECT define_refund('INSERT INTO refunds (order_id, amount, currency) VALUES (o.id, p.amount, o.currency)');
 SELECT gate_attach('refunds', 'refund', context => $$('{"tenant": ' || coalesce(NEW.tenant, '"t1"') || '}')::jsonb$$, observe => true);

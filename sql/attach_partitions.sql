@@ -1,5 +1,5 @@
-\i test/fresh.sql
-\i test/effect_tables.sql
+\i test/fixtures/fresh.sql
+\i test/fixtures/effect_tables.sql
 CREATE TABLE refunds (order_id int, amount numeric, currency text, status text DEFAULT 'new') PARTITION BY LIST (status);
 CREATE TABLE refunds_new PARTITION OF refunds FOR VALUES IN ('new');
 SELECT define_refund('INSERT INTO refunds (order_id, amount, currency) VALUES (o.id, p.amount, o.currency) RETURNING status');

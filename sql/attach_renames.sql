@@ -1,5 +1,5 @@
-\i test/fresh.sql
-\i test/effect_tables.sql
+\i test/fixtures/fresh.sql
+\i test/fixtures/effect_tables.sql
 CREATE TABLE payments (amount numeric, "Fee" numeric, payer text, note text);
 CREATE TABLE old_payments () INHERITS (payments);
 SELECT gate_define('pay', '1', '{"type": "object", "required": ["amount"], "properties": {

@@ -1,11 +1,11 @@
-\i test/fresh.sql
+\i test/fixtures/fresh.sql
 CREATE ROLE regress_owner;
 CREATE ROLE regress_app;
 CREATE ROLE regress_pinned;
 GRANT CREATE ON SCHEMA public TO regress_owner, regress_app;
 GRANT EXECUTE ON FUNCTION gate_define TO regress_owner, regress_app;
 SET ROLE regress_owner;
-\i test/effect_tables.sql
+\i test/fixtures/effect_tables.sql
 UPDATE orders SET tenant = 't2' WHERE id = 2;
 CREATE TABLE refunds (order_id int, amount numeric, tenant text, who text) PARTITION BY LIST (order_id);
 GRANT INSERT, UPDATE, SELECT ON refunds TO regress_app, regress_pinned;

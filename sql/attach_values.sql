@@ -1,5 +1,5 @@
-\i test/fresh.sql
-\i test/effect_tables.sql
+\i test/fixtures/fresh.sql
+\i test/fixtures/effect_tables.sql
 
 -- Default, identity and generated columns; RETURNING for later effects; a sum that sees earlier rows.
 CREATE TABLE lines (

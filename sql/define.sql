@@ -1,5 +1,5 @@
-\i test/fresh.sql
-\i test/shop.sql
+\i test/fixtures/fresh.sql
+\i test/fixtures/shop.sql
 
 -- Defines a contract with a lock on an order and these steps, and takes it back.
 CREATE FUNCTION with_steps(VARIADIC steps gate_step[]) RETURNS text LANGUAGE plpgsql AS $$

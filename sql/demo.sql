@@ -1,4 +1,4 @@
-\i test/fresh.sql
+\i test/fixtures/fresh.sql
 
 -- What "make demo" prints.
 \i examples/demo.sql

@@ -1,4 +1,4 @@
-\i test/fresh.sql
+\i test/fixtures/fresh.sql
 
 -- A model pays from a wallet. The five cases are those of "Structured Output Validation Beyond Schema".
 CREATE TABLE wallets (id text PRIMARY KEY, tenant text NOT NULL, remaining int NOT NULL);

@@ -1,5 +1,5 @@
-\i test/fresh.sql
-\i test/shop.sql
+\i test/fixtures/fresh.sql
+\i test/fixtures/shop.sql
 CREATE TABLE people (id text PRIMARY KEY, tenant text, email text, card bigint, token uuid, born date, notes jsonb);
 INSERT INTO people VALUES ('p1', 't1', 'Zoë.O''Hara@example.com', 4111111111119876, 'deadbeef-0000-4000-8000-00000000c0de', '1980-05-17',
     jsonb_build_object('Zoë.O''Hara@example.com', jsonb_build_array('write to ZOë.O''HARA@EXAMPLE.COM', '{"to": "Zo\u00eb.O''Hara@example.com"}',

@@ -1,4 +1,4 @@
-\i test/fresh.sql
+\i test/fixtures/fresh.sql
 
 -- A model refunds a purchase, and cites what a support message says.
 -- The seven cases are those of "Why Does Valid JSON Still Break My AI Workflow?".

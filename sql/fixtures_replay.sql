@@ -1,5 +1,5 @@
-\i test/fresh.sql
-\i test/shop.sql
+\i test/fixtures/fresh.sql
+\i test/fixtures/shop.sql
 CREATE FUNCTION receipt(proposal text, context jsonb = '{"tenant": "t1"}', operation text = 'refund') RETURNS uuid LANGUAGE sql
 RETURN (SELECT id FROM gate_admit(operation, proposal, context, gen_random_uuid()::text));
 CREATE FUNCTION capture(receipt uuid, name text) RETURNS text LANGUAGE sql

@@ -1,4 +1,4 @@
-\i test/fresh.sql
+\i test/fixtures/fresh.sql
 
 -- A model decides whether a parcel leaves the warehouse. The context says what it was asked about.
 -- The seven cases are those of "How to Reject Schema-Valid AI Output Before State Changes".

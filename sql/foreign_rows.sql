@@ -1,5 +1,5 @@
-\i test/fresh.sql
-\i test/shop.sql
+\i test/fixtures/fresh.sql
+\i test/fixtures/shop.sql
 
 -- A match that raises on a foreign row gives the answer of a missing one, however the owner is found.
 CREATE TABLE members (tenant text, actor text);

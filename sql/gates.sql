@@ -1,5 +1,5 @@
-\i test/fresh.sql
-\i test/shop.sql
+\i test/fixtures/fresh.sql
+\i test/fixtures/shop.sql
 SELECT FROM gate_define('refund', '1', refund_schema(), refund_steps() || ARRAY[
     gate_rule('divides', 'evidence', '100 / (p.amount - 7) <> 0'),
     gate_rule('known_currency', 'semantic', $$p.currency = 'EUR'$$),

@@ -1,4 +1,4 @@
-\i test/fresh.sql
+\i test/fixtures/fresh.sql
 
 -- A slow statement is planned again once its tables have grown, without waiting for ANALYZE.
 CREATE TABLE items (n integer) WITH (autovacuum_enabled = off);

@@ -1,5 +1,5 @@
-\i test/fresh.sql
-\i test/effect_tables.sql
+\i test/fixtures/fresh.sql
+\i test/fixtures/effect_tables.sql
 CREATE TABLE refunds (id int PRIMARY KEY, order_id int REFERENCES orders ON DELETE CASCADE ON UPDATE CASCADE);
 INSERT INTO refunds VALUES (100, 1);
 CREATE VIEW all_refunds AS TABLE refunds;

@@ -1,5 +1,5 @@
-\i test/fresh.sql
-\i test/effect_tables.sql
+\i test/fixtures/fresh.sql
+\i test/fixtures/effect_tables.sql
 CREATE VIEW gated AS
 SELECT tgrelid::regclass::text AS relation, count(*) FROM pg_trigger WHERE tgname LIKE 'gate%' GROUP BY 1 ORDER BY 1;
 

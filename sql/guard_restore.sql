@@ -1,5 +1,5 @@
-\i test/fresh.sql
-\i test/shop.sql
+\i test/fixtures/fresh.sql
+\i test/fixtures/shop.sql
 
 -- A parallel restore can give a partition its parent's triggers before its rows.  Those rows must
 -- be neither refused nor paid again, and nobody else may pass for a restore.

@@ -1,4 +1,4 @@
-\i test/fresh.sql
+\i test/fixtures/fresh.sql
 -- A hold is found by its id, even when the statistics say that none is waiting.
 SELECT gate_define('ask', '1', '{"type": "object", "properties": {"n": {"type": "integer", "default": 1}}}',
                    ARRAY[gate_rule('never', 'policy', 'false')]) IS NOT NULL AS defined;

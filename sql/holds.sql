@@ -1,5 +1,5 @@
-\i test/fresh.sql
-\i test/shop.sql
+\i test/fixtures/fresh.sql
+\i test/fixtures/shop.sql
 SELECT FROM gate_define('refund', '1', refund_schema(), refund_steps() ||
     gate_rule('small_share', 'policy', 'p.amount <= o.total / 2'));
 CREATE FUNCTION held(k text) RETURNS uuid LANGUAGE sql RETURN (SELECT id FROM gate_holds WHERE key = k);

@@ -1,4 +1,4 @@
-\i test/fresh.sql
+\i test/fixtures/fresh.sql
 
 -- Every public object explains itself in \df+, \dv+ and \dT+.
 SELECT o.type, o.identity AS lacks_a_comment

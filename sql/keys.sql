@@ -1,5 +1,5 @@
-\i test/fresh.sql
-\i test/shop.sql
+\i test/fixtures/fresh.sql
+\i test/fixtures/shop.sql
 SELECT FROM gate_define('refund', '1', refund_schema(), refund_steps());
 \set admit 'SELECT verdict(r) FROM gate_admit(''refund'', '
 

@@ -1,4 +1,4 @@
-\i test/fresh.sql
+\i test/fixtures/fresh.sql
 -- Values that are stored out of line, in rows that many elements cite.
 \pset format unaligned
 \pset tuples_only on

@@ -1,5 +1,5 @@
-\i test/fresh.sql
-\i test/shop.sql
+\i test/fixtures/fresh.sql
+\i test/fixtures/shop.sql
 \set good '{"orderId": "a", "amount": 20, "currency": "EUR", "revision": 1}'
 -- One line for each place: every mutation with the gate that stopped it, and "!" where it is not ok.
 CREATE FUNCTION summary(operation text, proposal text, context jsonb = '{}') RETURNS SETOF text LANGUAGE sql

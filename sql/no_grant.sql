@@ -1,8 +1,8 @@
-\i test/fresh.sql
+\i test/fixtures/fresh.sql
 -- Everything in the extension, used by a login role that was granted nothing.  The objects come from
 -- pg_depend, so a new one changes this test's output.
 CREATE ROLE regress_nobody LOGIN;
-\i test/effect_tables.sql
+\i test/fixtures/effect_tables.sql
 CREATE TABLE refunds (order_id int, amount numeric);
 UPDATE orders SET flagged = true WHERE id = 2;
 SELECT define_refund('INSERT INTO refunds VALUES (o.id, p.amount)'),

@@ -1,4 +1,4 @@
-\i test/fresh.sql
+\i test/fixtures/fresh.sql
 \pset format unaligned
 \pset tuples_only on
 

@@ -1,4 +1,4 @@
-\i test/fresh.sql
+\i test/fixtures/fresh.sql
 -- The rarer parts of responses. What is not known to be harmless stops the whole response.
 \pset format unaligned
 \pset tuples_only on

@@ -1,5 +1,5 @@
-\i test/fresh.sql
-\i test/responses.sql
+\i test/fixtures/fresh.sql
+\i test/fixtures/responses.sql
 \pset format unaligned
 \pset tuples_only on
 

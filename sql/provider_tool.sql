@@ -1,5 +1,5 @@
-\i test/fresh.sql
-\i test/shop.sql
+\i test/fixtures/fresh.sql
+\i test/fixtures/shop.sql
 SET client_min_messages = warning;
 CREATE VIEW providers AS SELECT * FROM unnest('{openai_chat, openai_responses, anthropic, gemini, bedrock, ollama, mcp}'::text[]) AS provider;
 

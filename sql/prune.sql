@@ -1,5 +1,5 @@
-\i test/fresh.sql
-\i test/shop.sql
+\i test/fixtures/fresh.sql
+\i test/fixtures/shop.sql
 SELECT FROM gate_define('refund', '0', refund_schema(), refund_steps(), hold_for => '0', require_key => false);
 CREATE FUNCTION send(proposal text, key text, repair_of uuid = NULL) RETURNS gate_receipt LANGUAGE sql
     RETURN (SELECT r FROM gate_admit('refund', proposal, '{"tenant": "t1", "actor": "bot"}', key, repair_of,

@@ -1,4 +1,4 @@
-\i test/fresh.sql
+\i test/fixtures/fresh.sql
 \set recipe patch
 \i test/recipes/load.sql
 \pset format unaligned

@@ -1,4 +1,4 @@
-\i test/fresh.sql
+\i test/fixtures/fresh.sql
 -- What a contract's own effect does to it, or to its tables, while it runs.
 \pset format unaligned
 \pset tuples_only on

@@ -1,5 +1,5 @@
-\i test/fresh.sql
-\i test/shop.sql
+\i test/fixtures/fresh.sql
+\i test/fixtures/shop.sql
 \set good '{"orderId": "a", "amount": 20, "currency": "EUR", "revision": 1}'
 \set facts '{"o": {"total": 100, "currency": "EUR", "manual_review": false, "revision": 1}, "paid": {"back": 0}}'
 SELECT FROM gate_define('refund', '1', refund_schema(), refund_steps());

@@ -1,5 +1,5 @@
-\i test/fresh.sql
-\i test/shop.sql
+\i test/fixtures/fresh.sql
+\i test/fixtures/shop.sql
 -- On seeded random rows and proposals, a dry run, an observer, the admission and the replay of its
 -- captured fixture reach one verdict.
 CREATE TABLE stock (id integer PRIMARY KEY, tenant text, qty integer, price numeric(6,2), weight float8, until date,

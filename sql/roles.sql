@@ -1,5 +1,5 @@
-\i test/fresh.sql
-\i test/shop.sql
+\i test/fixtures/fresh.sql
+\i test/fixtures/shop.sql
 CREATE ROLE regress_owner LOGIN;
 CREATE ROLE regress_rival LOGIN;
 CREATE ROLE regress_agents;

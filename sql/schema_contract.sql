@@ -1,5 +1,5 @@
-\i test/fresh.sql
-\i test/schema.sql
+\i test/fixtures/fresh.sql
+\i test/fixtures/schema.sql
 -- The kinds of wrong value that models write (model-labelled).
 SELECT admit('{"type": "object", "required": ["qty"], "properties": {
     "qty": {"type": "integer", "minimum": 1}, "amount": {"type": "number", "multipleOf": 0.01, "maximum": 1000},

@@ -1,5 +1,5 @@
-\i test/fresh.sql
-\i test/schema.sql
+\i test/fixtures/fresh.sql
+\i test/fixtures/schema.sql
 -- Any value
 SELECT judge('true', '[1, {}]');
 SELECT judge('false', '[null]');

@@ -1,5 +1,5 @@
-\i test/fresh.sql
-\i test/schema.sql
+\i test/fixtures/fresh.sql
+\i test/fixtures/schema.sql
 -- A schema that applies itself to the same value is refused.
 SELECT gate_matches('{"$ref": "#"}', '1');
 SELECT gate_matches('{"$dynamicAnchor": "a", "not": {"$dynamicRef": "#a"}}', '1');

@@ -1,5 +1,5 @@
-\i test/fresh.sql
-\i test/schema.sql
+\i test/fixtures/fresh.sql
+\i test/fixtures/schema.sql
 -- Pointers, anchors and identifiers
 SELECT judge('{"properties": {"next": {"$ref": "#"}, "n": {"type": "integer"}}}',
              '[{"next": {"next": {"n": 1}}}, {"next": {"next": {"n": "x"}}}]');

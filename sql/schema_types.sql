@@ -1,5 +1,5 @@
-\i test/fresh.sql
-\i test/schema.sql
+\i test/fixtures/fresh.sql
+\i test/fixtures/schema.sql
 -- A field has a narrow SQL type only if every way through the schema gives it that type.
 
 SELECT fields('{"type": "object", "properties": {"n_a": {}, "s_a": {}}, "patternProperties": {"^n_": {"type": "integer"}}}',

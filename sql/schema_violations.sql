@@ -1,5 +1,5 @@
-\i test/fresh.sql
-\i test/schema.sql
+\i test/fixtures/fresh.sql
+\i test/fixtures/schema.sql
 -- Each keyword says what it expects.
 SELECT * FROM gate_violations('{"required": ["missing"], "additionalProperties": false, "maxProperties": 1,
     "dependentRequired": {"n": ["other"]}, "properties": {

@@ -1,4 +1,4 @@
-\i test/fresh.sql
+\i test/fixtures/fresh.sql
 -- Nothing that a caller sets or creates changes what a contract's SQL means.
 \pset tuples_only on
 \pset format unaligned

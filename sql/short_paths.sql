@@ -1,4 +1,4 @@
-\i test/fresh.sql
+\i test/fixtures/fresh.sql
 -- Each case runs on both paths, and prints which statements took a short one and what they did.
 \pset tuples_only on
 \pset format unaligned

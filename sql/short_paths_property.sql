@@ -1,4 +1,4 @@
-\i test/fresh.sql
+\i test/fixtures/fresh.sql
 -- Seeded random tables, contracts and proposals have the same answers and writes on both paths.
 \pset format unaligned
 \pset tuples_only on

@@ -1,5 +1,5 @@
-\i test/fresh.sql
-\i test/shop.sql
+\i test/fixtures/fresh.sql
+\i test/fixtures/shop.sql
 -- Steps that would be ambiguous are refused: when they are defined if that can be known, or else when they run.
 CREATE FUNCTION define(VARIADIC steps gate_step[]) RETURNS text LANGUAGE sql
 RETURN outcome(format($$SELECT gate_define('op', '1', '{"type": "object", "properties": {

@@ -1,5 +1,5 @@
-\i test/fresh.sql
-\i test/shop.sql
+\i test/fixtures/fresh.sql
+\i test/fixtures/shop.sql
 
 CREATE TABLE stock (sku text PRIMARY KEY, kind text, qty integer NOT NULL, price numeric(8,2));
 CREATE TABLE carts (id integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY, total numeric(8,2), receipt uuid, caller text);

@@ -1,5 +1,5 @@
-\i test/fresh.sql
-\i test/shop.sql
+\i test/fixtures/fresh.sql
+\i test/fixtures/shop.sql
 SELECT FROM gate_define('refund', '1', refund_schema(), refund_steps());
 CREATE FUNCTION send(proposal text, key text, model text = 'm', repair_of uuid = NULL, tenant text = 't1')
     RETURNS gate_receipt LANGUAGE sql

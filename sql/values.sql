@@ -1,5 +1,5 @@
-\i test/fresh.sql
-\i test/shop.sql
+\i test/fixtures/fresh.sql
+\i test/fixtures/shop.sql
 
 -- A string takes the type of the enum, uuid or integer column that it meets.
 CREATE DOMAIN small AS smallint CHECK (VALUE > 0);

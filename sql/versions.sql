@@ -1,5 +1,5 @@
-\i test/fresh.sql
-\i test/shop.sql
+\i test/fixtures/fresh.sql
+\i test/fixtures/shop.sql
 CREATE FUNCTION define(version text, state text = 'enforce', alongside boolean = false, steps gate_step[] = '{}',
                        context json = NULL) RETURNS boolean LANGUAGE sql
 RETURN gate_define('op', version, format($${"type": "object", "properties": {"v": {"const": "%s"}, "n": {"type": "integer"}}}$$, version)::json,

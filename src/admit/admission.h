@@ -15,9 +15,9 @@
 #include "base/compat.h"
 #include "contract/contract.h"
 
-/* Flags on a slot's value, beside the server's own in "pflags". */
+/* Flags on a variable's value, beside the server's own in "pflags". */
 #define GCK_VALUE_UNKNOWN 0x4000 /* its step has not found it */
-#define GCK_VALUE_UNFIT 0x8000	 /* the document's value is not of the slot's type */
+#define GCK_VALUE_UNFIT 0x8000	 /* the document's value is not of the variable's type */
 
 /* The most bytes kept of a rule's detail, or of an error's message. */
 #define GCK_MAX_DETAIL 1000
@@ -29,18 +29,18 @@ typedef struct GckElement
 	int parent; /* the element of the enclosing gate_each, if there is one */
 } GckElement;
 
-typedef enum GckRowState
+typedef enum GckFound
 {
 	GCK_ROW_NOT_SOUGHT,
 	GCK_ROW_FOUND,
 	GCK_ROW_NOT_FOUND
-} GckRowState;
+} GckFound;
 
 typedef struct GckStepState
 {
 	int count; /* a gate_each's elements */
 	GckElement *elements;
-	uint8 *rows; /* a lock's or read's GckRowState, for each time that it runs */
+	uint8 *rows; /* a lock's or read's GckFound, for each time that it runs */
 } GckStepState;
 
 struct GckAdmission
@@ -60,7 +60,7 @@ struct GckAdmission
 	GckViolation *context_error;
 
 	ParamListInfo params;
-	ParamExternData **values; /* for each slot, one value or one per element */
+	ParamExternData **values; /* for each variable, one value or one per element */
 	GckStepState *steps;
 	List *targets; /* what was locked */
 	bool unsure;   /* it must be found again */
@@ -87,13 +87,13 @@ struct GckAdmission
 
 	/* The verdict.  The gate is in the receipt. */
 	List *violations;
-	bool broken;				 /* a step could not be evaluated */
-	Jsonb *seen;				 /* the failed policy rules, with the row values that they used */
-	const GckSlot *missing_fact; /* a replay could not be finished without it */
-	bool unfit_fact;			 /* that one is there, but not of its type */
-	bool stored_total;			 /* a replay took a total from the facts, for want of its terms */
-	bool start_over;			 /* rows or plans changed under it, and it has no verdict */
-	Jsonb *facts;				 /* an observer's, collected where an error is its own */
+	bool broken; /* a step could not be evaluated */
+	Jsonb *seen; /* the failed policy rules, with the row values that they used */
+	const GckVariable *missing_fact; /* a replay could not be finished without it */
+	bool unfit_fact;				 /* that one is there, but not of its type */
+	bool stored_total; /* a replay took a total from the facts, for want of its terms */
+	bool start_over;   /* rows or plans changed under it, and it has no verdict */
+	Jsonb *facts;	   /* an observer's, collected where an error is its own */
 	List *observers;
 	bool observed;
 
@@ -121,15 +121,15 @@ gck_step_count(const GckAdmission *admission, const GckStep *step)
 }
 
 static inline ParamExternData *
-gck_slot_value(const GckAdmission *admission, const GckSlot *slot, int element)
+gck_variable_value(const GckAdmission *admission, const GckVariable *variable, int element)
 {
-	return &admission->values[slot->id][slot->loop ? element : 0];
+	return &admission->values[variable->id][variable->loop ? element : 0];
 }
 
 /* pipeline.c */
 extern void gck_pipeline_note_retry(int *tries);
 
-/* input.c: from the request to the slots' values. */
+/* input.c: from the request to the variables' values. */
 extern GckAdmission *gck_input_read(const GckRequest *request, bool locking, bool tracing);
 extern void gck_input_start_record(GckAdmission *admission);
 extern void gck_input_check(GckAdmission *admission);
@@ -137,33 +137,35 @@ extern void gck_input_check(GckAdmission *admission);
 /* bind.c */
 extern void gck_bind_documents(GckAdmission *admission);
 extern void gck_bind_now(GckAdmission *admission);
-extern GckViolation *gck_bind_unfit(const GckAdmission *admission, const GckSlot *slot,
+extern GckViolation *gck_bind_unfit(const GckAdmission *admission, const GckVariable *variable,
 									int element);
-extern const char *gck_bind_pointer(const GckAdmission *admission, const GckSlot *slot,
+extern const char *gck_bind_pointer(const GckAdmission *admission, const GckVariable *variable,
 									int element);
 extern const char *gck_bind_element_pointer(const GckAdmission *admission, const GckStep *loop,
 											int element);
 
 /* step.c: running one step on one element. */
 extern void gck_step_select(GckAdmission *admission, const GckStep *step, int element);
-extern const GckSlot *gck_step_lacks(const GckAdmission *admission, const GckFragment *fragment);
+extern const GckVariable *gck_step_lacks(const GckAdmission *admission,
+										 const GckFragment *fragment);
 extern void gck_step_require(GckAdmission *admission, const GckFragment *fragment);
 extern bool gck_step_applies(GckAdmission *admission);
 extern Datum gck_step_evaluate(GckAdmission *admission, const GckFragment *fragment, bool *isnull);
 extern uint64 gck_step_run(GckAdmission *admission, GckStatement *statement,
 						   GckRowCallback callback, void *arg);
-extern void gck_step_set(GckAdmission *admission, const GckSlot *slot, Datum value, bool isnull);
-extern void gck_step_set_row(GckAdmission *admission, GckRowState state);
+extern void gck_step_set(GckAdmission *admission, const GckVariable *variable, Datum value,
+						 bool isnull);
+extern void gck_step_set_row(GckAdmission *admission, GckFound state);
 extern void gck_step_forget(GckAdmission *admission);
-extern void gck_step_pin_output(const GckAdmission *admission, Oid type);
-extern Size gck_step_size(const GckSlot *slot, const ParamExternData *value);
+extern void gck_step_prepare_output(const GckAdmission *admission, Oid type);
+extern Size gck_step_size(const GckVariable *variable, const ParamExternData *value);
 extern Datum gck_step_copy(Datum value, bool byval, int length);
 extern NullableDatum *gck_step_copy_row(TupleDesc columns, const Datum *values, const bool *nulls);
 extern GckViolation *gck_step_violation(const GckAdmission *admission, const char *code,
 										const char *detail);
 pg_noreturn extern void gck_step_fail(GckAdmission *admission, const char *code,
 									  const char *detail);
-pg_noreturn extern void gck_step_snapshot_too_old(const GckAdmission *admission);
+pg_noreturn extern void gck_step_serialization_failure(const GckAdmission *admission);
 
 /* locks.c, reads.c, rules.c, effects.c: the stages that run steps. */
 extern void gck_locks_find(GckAdmission *admission);
@@ -183,7 +185,7 @@ extern uint64 gck_effects_started(void);
 /* facts.c */
 extern Jsonb *gck_facts_collect(const GckAdmission *admission);
 extern void gck_facts_bind_gate(GckAdmission *admission);
-extern GckRowState gck_facts_bind_row(GckAdmission *admission);
+extern GckFound gck_facts_bind_row(GckAdmission *admission);
 extern void gck_facts_bind_total(GckAdmission *admission);
 extern const char *gck_facts_describe_missing(const GckAdmission *admission);
 

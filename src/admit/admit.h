@@ -8,7 +8,7 @@
 #define GCK_ADMIT_H
 
 #include "base/violation.h"
-#include "contract/catalog.h"
+#include "catalog/operation.h"
 #include "ledger/hold.h"
 
 typedef struct GckAdmission GckAdmission;

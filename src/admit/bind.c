@@ -1,6 +1,6 @@
 /*
  * bind.c
- *		Giving slots their values from the proposal, the context and the admission itself.
+ *		Giving variables their values from the proposal, the context and the admission itself.
  */
 #include "postgres.h"
 
@@ -72,28 +72,28 @@ convert_string(const char *string, Oid type, Datum *result)
 }
 
 static GckJson
-locate(const GckAdmission *admission, const GckSlot *slot, int element)
+locate(const GckAdmission *admission, const GckVariable *variable, int element)
 {
 	GckJson value;
 	ListCell *cell;
 
-	if (slot->source == GCK_FROM_ELEMENT)
-		value = admission->steps[slot->loop->id].elements[element].value;
-	else if (slot->source == GCK_FROM_CONTEXT)
+	if (variable->source == GCK_FROM_ELEMENT)
+		value = admission->steps[variable->loop->id].elements[element].value;
+	else if (variable->source == GCK_FROM_CONTEXT)
 		value = gck_json_root(admission->context);
 	else
 		value = gck_json_root(admission->record.receipt.proposal);
-	foreach(cell, slot->path)
+	foreach(cell, variable->path)
 		value = gck_json_get(value, lfirst(cell));
 	return value;
 }
 
 static bool
-is_from_context(const GckSlot *slot)
+is_from_context(const GckVariable *variable)
 {
-	while (slot->source == GCK_FROM_ELEMENT)
-		slot = slot->loop->items;
-	return slot->source == GCK_FROM_CONTEXT;
+	while (variable->source == GCK_FROM_ELEMENT)
+		variable = variable->loop->items;
+	return variable->source == GCK_FROM_CONTEXT;
 }
 
 const char *
@@ -106,59 +106,62 @@ gck_bind_element_pointer(const GckAdmission *admission, const GckStep *loop, int
 	return psprintf("%s/%d", gck_bind_pointer(admission, loop->items, found->parent), found->index);
 }
 
-/* Where in the proposal a document's slot is. */
+/* Where in the proposal a document's variable is. */
 const char *
-gck_bind_pointer(const GckAdmission *admission, const GckSlot *slot, int element)
+gck_bind_pointer(const GckAdmission *admission, const GckVariable *variable, int element)
 {
 	StringInfoData pointer;
 	ListCell *cell;
 
-	if (is_from_context(slot))
+	if (is_from_context(variable))
 		return "";
 	initStringInfo(&pointer);
-	if (slot->source == GCK_FROM_ELEMENT)
-		appendStringInfoString(&pointer, gck_bind_element_pointer(admission, slot->loop, element));
-	foreach(cell, slot->path)
+	if (variable->source == GCK_FROM_ELEMENT)
+		appendStringInfoString(&pointer,
+							   gck_bind_element_pointer(admission, variable->loop, element));
+	foreach(cell, variable->path)
 		gck_json_pointer_append(&pointer, lfirst(cell), strlen(lfirst(cell)));
 	return pointer.data;
 }
 
 /* The model gets a violation for its value, and the caller an error for the context's. */
 static GckViolation *
-document_violation(const GckAdmission *admission, const GckSlot *slot, int element,
+document_violation(const GckAdmission *admission, const GckVariable *variable, int element,
 				   const char *code, const char *detail)
 {
-	if (is_from_context(slot))
+	if (is_from_context(variable))
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("context does not fit operation \"%s\"", admission->contract->operation),
-				errdetail("At %s: %s", slot->name, detail), errhint("Pass another value for it."));
-	return gck_violation(code, gck_bind_pointer(admission, slot, element), detail);
+				errdetail("At %s: %s", variable->name, detail),
+				errhint("Pass another value for it."));
+	return gck_violation(code, gck_bind_pointer(admission, variable, element), detail);
 }
 
 GckViolation *
-gck_bind_unfit(const GckAdmission *admission, const GckSlot *slot, int element)
+gck_bind_unfit(const GckAdmission *admission, const GckVariable *variable, int element)
 {
-	return document_violation(admission, slot, element, "type",
-							  psprintf("Expected a value of type %s.", format_type_be(slot->type)));
+	return document_violation(
+		admission, variable, element, "type",
+		psprintf("Expected a value of type %s.", format_type_be(variable->type)));
 }
 
 static void
-bind_field(GckAdmission *admission, const GckSlot *slot, int element, ParamExternData *cell)
+bind_field(GckAdmission *admission, const GckVariable *variable, int element, ParamExternData *cell)
 {
-	GckJson value = locate(admission, slot, element);
+	GckJson value = locate(admission, variable, element);
 	bool fits;
 
 	if (gck_json_is_null(value))
 		return;
-	if (slot->type == gck_shape_type(slot->shape))
-		fits = gck_shape_datum(slot->shape, value, &cell->value);
+	if (variable->type == gck_shape_type(variable->shape))
+		fits = gck_shape_datum(variable->shape, value, &cell->value);
 	else
-		fits = convert_string(gck_json_to_cstring(value), slot->type, &cell->value);
+		fits = convert_string(gck_json_to_cstring(value), variable->type, &cell->value);
 	cell->isnull = !fits;
 
 	/* Under only_if, it counts only if its step runs. */
-	if (!fits && slot->is_needed)
-		gck_verdict_add(admission, GCK_GATE_SCHEMA, gck_bind_unfit(admission, slot, element));
+	if (!fits && variable->is_needed)
+		gck_verdict_add(admission, GCK_GATE_SCHEMA, gck_bind_unfit(admission, variable, element));
 	else if (!fits)
 		cell->pflags = GCK_VALUE_UNFIT;
 }
@@ -172,21 +175,22 @@ set_value(ParamExternData *cell, Datum value)
 }
 
 static void
-bind_slot(GckAdmission *admission, const GckSlot *slot, int element, ParamExternData *cell)
+bind_variable(GckAdmission *admission, const GckVariable *variable, int element,
+			  ParamExternData *cell)
 {
 	const char *caller = admission->request->caller;
 
-	*cell = (ParamExternData){.isnull = true, .ptype = slot->type};
-	switch (slot->source)
+	*cell = (ParamExternData){.isnull = true, .ptype = variable->type};
+	switch (variable->source)
 	{
 		case GCK_FROM_PROPOSAL:
 		case GCK_FROM_CONTEXT:
 		case GCK_FROM_ELEMENT:
-			bind_field(admission, slot, element, cell);
+			bind_field(admission, variable, element, cell);
 			break;
 		case GCK_FROM_INDEX:
 			set_value(cell,
-					  Int32GetDatum(admission->steps[slot->loop->id].elements[element].index));
+					  Int32GetDatum(admission->steps[variable->loop->id].elements[element].index));
 			break;
 		case GCK_FROM_GIVEN:
 			set_value(cell, JsonbPGetDatum(admission->given));
@@ -208,7 +212,7 @@ void
 gck_bind_now(GckAdmission *admission)
 {
 	if (admission->contract->now)
-		set_value(gck_slot_value(admission, admission->contract->now, 0),
+		set_value(gck_variable_value(admission, admission->contract->now, 0),
 				  TimestampTzGetDatum(GetCurrentTimestamp()));
 }
 
@@ -280,22 +284,22 @@ gck_bind_documents(GckAdmission *admission)
 	foreach(cell, contract->loops)
 		list_elements(admission, lfirst(cell));
 
-	admission->params = makeParamList(list_length(contract->slots));
-	admission->values = palloc(sizeof(ParamExternData *) * list_length(contract->slots));
-	foreach(cell, contract->slots)
+	admission->params = makeParamList(list_length(contract->variables));
+	admission->values = palloc(sizeof(ParamExternData *) * list_length(contract->variables));
+	foreach(cell, contract->variables)
 	{
-		const GckSlot *slot = lfirst(cell);
-		ParamExternData *values = &admission->params->params[slot->id];
+		const GckVariable *variable = lfirst(cell);
+		ParamExternData *values = &admission->params->params[variable->id];
 		int count = 1;
 
-		if (slot->loop)
+		if (variable->loop)
 		{
-			*values = (ParamExternData){.isnull = true, .ptype = slot->type};
-			count = admission->steps[slot->loop->id].count;
+			*values = (ParamExternData){.isnull = true, .ptype = variable->type};
+			count = admission->steps[variable->loop->id].count;
 			values = palloc(sizeof(ParamExternData) * count);
 		}
-		admission->values[slot->id] = values;
+		admission->values[variable->id] = values;
 		for (int i = 0; i < count; i++)
-			bind_slot(admission, slot, i, &values[i]);
+			bind_variable(admission, variable, i, &values[i]);
 	}
 }

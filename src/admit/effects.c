@@ -64,7 +64,7 @@ fail_for_no_row(Writing *writing)
 	{
 		writing->admission->rechecking = true;
 		if (write_under(writing, GetLatestSnapshot()) > 0)
-			gck_step_snapshot_too_old(writing->admission);
+			gck_step_serialization_failure(writing->admission);
 		writing->admission->rechecking = false;
 	}
 	gck_step_fail(writing->admission, "effect_failed", "The effect changed no row.");
@@ -90,11 +90,11 @@ run_effect(GckAdmission *admission)
 			"The effect returned more than one row, and a later effect uses its columns.");
 	foreach(cell, effect->outputs)
 	{
-		const GckSlot *slot = lfirst(cell);
+		const GckVariable *variable = lfirst(cell);
 		const NullableDatum *row = writing.rows != NIL ? linitial(writing.rows) : NULL;
 
-		gck_step_set(admission, slot, row ? row[slot->position].value : 0,
-					 !row || row[slot->position].isnull);
+		gck_step_set(admission, variable, row ? row[variable->position].value : 0,
+					 !row || row[variable->position].isnull);
 	}
 	return writing.rows;
 }
@@ -134,7 +134,7 @@ add_to_result(const GckAdmission *admission, GckBuilder *result, const GckStep *
 
 		if (lfirst(name) == NULL)
 			continue;
-		gck_step_pin_output(admission, type);
+		gck_step_prepare_output(admission, type);
 		if (effect->loop)
 			gck_build_array(result, lfirst(name));
 		foreach(run, runs)

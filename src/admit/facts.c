@@ -30,16 +30,17 @@ typedef struct Collector
 } Collector;
 
 static bool
-is_gate_fact(const GckSlot *slot)
+is_gate_fact(const GckVariable *variable)
 {
-	return slot->is_fact && (slot->source == GCK_FROM_NOW || slot->source == GCK_FROM_CALLER ||
-							 slot->source == GCK_FROM_RECEIPT_ID);
+	return variable->is_fact &&
+		   (variable->source == GCK_FROM_NOW || variable->source == GCK_FROM_CALLER ||
+			variable->source == GCK_FROM_RECEIPT_ID);
 }
 
 typedef struct Fact
 {
 	GckBuilder *builder;
-	const GckSlot *slot;
+	const GckVariable *variable;
 	const ParamExternData *value;
 } Fact;
 
@@ -48,8 +49,8 @@ build_fact(void *arg)
 {
 	const Fact *fact = arg;
 
-	gck_build_datum(fact->builder, fact->slot->column, fact->value->value, fact->value->isnull,
-					fact->slot->type);
+	gck_build_datum(fact->builder, fact->variable->column, fact->value->value, fact->value->isnull,
+					fact->variable->type);
 	return false;
 }
 
@@ -63,17 +64,18 @@ always_fits_jsonb(Oid type)
 
 /* A value that does not fit is left out: a verdict must not fail for the sake of evidence. */
 static void
-add_value(Collector *collector, const GckAdmission *admission, const GckSlot *slot, int element)
+add_value(Collector *collector, const GckAdmission *admission, const GckVariable *variable,
+		  int element)
 {
-	Fact fact = {&collector->builder, slot, gck_slot_value(admission, slot, element)};
+	Fact fact = {&collector->builder, variable, gck_variable_value(admission, variable, element)};
 	ErrorData *error;
 
-	if (!slot->is_fact || (fact.value->pflags & GCK_VALUE_UNKNOWN) ||
-		gck_step_size(slot, fact.value) > collector->room)
+	if (!variable->is_fact || (fact.value->pflags & GCK_VALUE_UNKNOWN) ||
+		gck_step_size(variable, fact.value) > collector->room)
 		return;
-	collector->room -= gck_step_size(slot, fact.value);
-	gck_step_pin_output(admission, slot->type);
-	if (always_fits_jsonb(slot->type))
+	collector->room -= gck_step_size(variable, fact.value);
+	gck_step_prepare_output(admission, variable->type);
+	if (always_fits_jsonb(variable->type))
 		build_fact(&fact);
 	else if ((error = gck_subtransaction(build_fact, &fact)) != NULL &&
 			 !gck_verdict_is_about_data(error))
@@ -91,7 +93,7 @@ has_facts(const GckAdmission *admission, const GckStep *step)
 		return false;
 	foreach(cell, step->outputs)
 	{
-		if (((GckSlot *) lfirst(cell))->is_fact && memchr(rows, GCK_ROW_FOUND, count))
+		if (((GckVariable *) lfirst(cell))->is_fact && memchr(rows, GCK_ROW_FOUND, count))
 			return true;
 	}
 	return memchr(rows, GCK_ROW_NOT_FOUND, count) != NULL;
@@ -101,7 +103,7 @@ static void
 add_row(Collector *collector, const GckAdmission *admission, const GckStep *step, int element)
 {
 	GckBuilder *builder = &collector->builder;
-	GckRowState state = admission->steps[step->id].rows[element];
+	GckFound state = admission->steps[step->id].rows[element];
 	const char *name = step->loop ? NULL : step->name;
 	ListCell *cell;
 
@@ -141,17 +143,17 @@ gck_facts_collect(const GckAdmission *admission)
 {
 	const GckContract *contract = admission->contract;
 	Collector collector = {.room = MAX_FACT_BYTES};
-	GckSession session;
+	GckRunAs run_as;
 	bool in_gate = false;
 	ListCell *cell;
 
 	if (admission->params == NULL)
 		return gck_json_empty_object();
-	gck_session_enter(&session, contract->environment);
+	gck_run_as_enter(&run_as, contract->environment);
 	gck_build_object(&collector.builder, NULL);
 	add_steps(&collector, admission, contract->locks);
 	add_steps(&collector, admission, contract->reads);
-	foreach(cell, contract->slots)
+	foreach(cell, contract->variables)
 	{
 		if (!is_gate_fact(lfirst(cell)))
 			continue;
@@ -162,7 +164,7 @@ gck_facts_collect(const GckAdmission *admission)
 	}
 	if (in_gate)
 		gck_build_end(&collector.builder);
-	gck_session_leave(&session);
+	gck_run_as_leave(&run_as);
 	return gck_build_finish(&collector.builder);
 }
 
@@ -194,25 +196,25 @@ facts_of(const GckAdmission *admission, const char *name)
 
 /* A value that the row lacks stays unknown, which is an error only if it comes to be used. */
 static void
-bind_value(GckAdmission *admission, const GckSlot *slot, GckJson row)
+bind_value(GckAdmission *admission, const GckVariable *variable, GckJson row)
 {
-	GckJson fact = member_named(row, slot->column);
+	GckJson fact = member_named(row, variable->column);
 	bool isnull;
 	Datum value;
 
 	if (fact.kind == GCK_JSON_ABSENT)
 	{
-		gck_slot_value(admission, slot, admission->element)->pflags = GCK_VALUE_UNKNOWN;
+		gck_variable_value(admission, variable, admission->element)->pflags = GCK_VALUE_UNKNOWN;
 		return;
 	}
-	gck_session_pin_all(admission->contract->environment);
+	gck_run_as_impose_all(admission->contract->environment);
 	/* A fact that is not of its column's type raises, and is as good as missing. */
-	admission->missing_fact = slot;
+	admission->missing_fact = variable;
 	admission->unfit_fact = true;
-	value = gck_json_to_datum(fact, slot->type, &isnull);
+	value = gck_json_to_datum(fact, variable->type, &isnull);
 	admission->missing_fact = NULL;
 	admission->unfit_fact = false;
-	gck_step_set(admission, slot, value, isnull);
+	gck_step_set(admission, variable, value, isnull);
 }
 
 void
@@ -221,7 +223,7 @@ gck_facts_bind_gate(GckAdmission *admission)
 	GckJson gate = facts_of(admission, "gate");
 	ListCell *cell;
 
-	foreach(cell, admission->contract->slots)
+	foreach(cell, admission->contract->variables)
 	{
 		if (is_gate_fact(lfirst(cell)))
 			bind_value(admission, lfirst(cell), gate);
@@ -229,12 +231,12 @@ gck_facts_bind_gate(GckAdmission *admission)
 }
 
 /* Gives the selected step its stored row.  A row that the facts do not mention was found. */
-GckRowState
+GckFound
 gck_facts_bind_row(GckAdmission *admission)
 {
 	const GckStep *step = admission->step;
 	GckJson row = facts_of(admission, step->name);
-	GckRowState state;
+	GckFound state;
 	ListCell *cell;
 
 	if (step->loop)
@@ -252,29 +254,30 @@ gck_facts_bind_row(GckAdmission *admission)
 void
 gck_facts_bind_total(GckAdmission *admission)
 {
-	const GckSlot *slot = linitial(admission->step->outputs);
+	const GckVariable *variable = linitial(admission->step->outputs);
 
 	if (admission->request->facts == NULL)
 		return;
-	bind_value(admission, slot, facts_of(admission, admission->step->name));
-	if (!(gck_slot_value(admission, slot, 0)->pflags & GCK_VALUE_UNKNOWN))
+	bind_value(admission, variable, facts_of(admission, admission->step->name));
+	if (!(gck_variable_value(admission, variable, 0)->pflags & GCK_VALUE_UNKNOWN))
 		admission->stored_total = true;
 }
 
 /* Was it looked for in the facts, and not found? */
 static bool
-is_absent(const GckAdmission *admission, const GckSlot *slot)
+is_absent(const GckAdmission *admission, const GckVariable *variable)
 {
 	const uint8 *rows;
 
-	if (is_gate_fact(slot))
-		return (gck_slot_value(admission, slot, 0)->pflags & GCK_VALUE_UNKNOWN) != 0;
-	rows = slot->is_fact && slot->source == GCK_FROM_STEP ? admission->steps[slot->step->id].rows
-														  : NULL;
-	for (int i = 0; rows && i < gck_step_count(admission, slot->step); i++)
+	if (is_gate_fact(variable))
+		return (gck_variable_value(admission, variable, 0)->pflags & GCK_VALUE_UNKNOWN) != 0;
+	rows = variable->is_fact && variable->source == GCK_FROM_STEP
+			   ? admission->steps[variable->step->id].rows
+			   : NULL;
+	for (int i = 0; rows && i < gck_step_count(admission, variable->step); i++)
 	{
 		if (rows[i] == GCK_ROW_FOUND &&
-			(gck_slot_value(admission, slot, i)->pflags & GCK_VALUE_UNKNOWN))
+			(gck_variable_value(admission, variable, i)->pflags & GCK_VALUE_UNKNOWN))
 			return true;
 	}
 	return false;
@@ -284,7 +287,7 @@ is_absent(const GckAdmission *admission, const GckSlot *slot)
 const char *
 gck_facts_describe_missing(const GckAdmission *admission)
 {
-	const GckSlot *missing = admission->missing_fact;
+	const GckVariable *missing = admission->missing_fact;
 	const char *separator = "; also absent: ";
 	StringInfoData text;
 	ListCell *cell;
@@ -294,13 +297,13 @@ gck_facts_describe_missing(const GckAdmission *admission)
 						format_type_be(missing->type));
 	initStringInfo(&text);
 	appendStringInfo(&text, "missing fact (%s)", missing->name);
-	foreach(cell, admission->contract->slots)
+	foreach(cell, admission->contract->variables)
 	{
-		const GckSlot *slot = lfirst(cell);
+		const GckVariable *variable = lfirst(cell);
 
-		if (slot == missing || !is_absent(admission, slot))
+		if (variable == missing || !is_absent(admission, variable))
 			continue;
-		appendStringInfo(&text, "%s%s", separator, slot->name);
+		appendStringInfo(&text, "%s%s", separator, variable->name);
 		separator = ", ";
 	}
 	return text.data;

@@ -154,16 +154,16 @@ static GckTarget *
 find_mutex(GckAdmission *admission, const List *earlier)
 {
 	const GckStep *step = admission->step;
-	const GckSlot *slot = linitial(step->outputs);
+	const GckVariable *variable = linitial(step->outputs);
 	GckTarget *target = new_target(admission, earlier);
 	bool isnull;
 	Datum value = gck_step_evaluate(admission, &step->value, &isnull);
 
 	if (isnull)
 		gck_step_fail(admission, "rule_error", "The mutex has no value.");
-	gck_step_set(admission, slot, value, false);
-	target->mutex = DatumGetUInt64(FunctionCall2Coll(unconstify(FmgrInfo *, &step->hash),
-													 slot->collation, value, UInt64GetDatum(0)));
+	gck_step_set(admission, variable, value, false);
+	target->mutex = DatumGetUInt64(FunctionCall2Coll(
+		unconstify(FmgrInfo *, &step->hash), variable->collation, value, UInt64GetDatum(0)));
 	return target;
 }
 

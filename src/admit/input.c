@@ -12,7 +12,7 @@
 
 #include "admit/admission.h"
 #include "base/text.h"
-#include "contract/privilege.h"
+#include "catalog/privilege.h"
 #include "json/builder.h"
 #include "json/convert.h"
 #include "json/parse.h"

@@ -9,7 +9,7 @@
 #include "admit/admission.h"
 #include "admit/review.h"
 #include "base/arguments.h"
-#include "contract/privilege.h"
+#include "catalog/privilege.h"
 
 /* Which version judges may be up to the model, so any that could may ask for a key. */
 static bool
@@ -182,7 +182,7 @@ check_repair(GckAdmission *admission, const GckRecord *latest, const pg_uuid_t *
 	else if (admission->request->placement == NULL && has_other_calls(latest))
 		gck_verdict_refuse_key(admission, "not_repairable",
 							   "The key has several calls, which only a response can repair.");
-	else if (!gck_record_pin(latest))
+	else if (!gck_record_protect(latest))
 		gck_verdict_refuse_key(admission, "not_repairable", "The key is being pruned.");
 	else
 		follow(record, latest, latest->attempt + 1);

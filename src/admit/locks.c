@@ -131,7 +131,7 @@ lock_row(const GckAdmission *admission, GckTarget *target)
 	else if (result != TM_Updated && result != TM_Deleted)
 		elog(ERROR, "unexpected result %d from locking a row", (int) result);
 	else if (IsolationUsesXactSnapshot())
-		gck_step_snapshot_too_old(admission);
+		gck_step_serialization_failure(admission);
 	else
 		ItemPointerSetInvalid(&target->tid);
 	ExecDropSingleTupleTableSlot(slot);
@@ -210,7 +210,7 @@ find_again(GckAdmission *admission)
 		same_violations(violations, admission->violations))
 		return;
 	if (IsolationUsesXactSnapshot())
-		gck_step_snapshot_too_old(admission);
+		gck_step_serialization_failure(admission);
 	admission->start_over = !gck_failed(admission);
 }
 

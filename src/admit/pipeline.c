@@ -146,14 +146,14 @@ run_steps(GckAdmission *admission, void (*run)(GckAdmission *admission))
 	GckOpenPlans *judging = gck_plans_open(contract->judging);
 	GckOpenPlans *writing =
 		judging && admission->locking ? gck_plans_open(contract->writing) : NULL;
-	GckSession session;
+	GckRunAs run_as;
 
 	admission->start_over = judging == NULL || (admission->locking && writing == NULL);
 	if (!admission->start_over)
 	{
-		gck_session_enter(&session, contract->environment);
+		gck_run_as_enter(&run_as, contract->environment);
 		run(admission);
-		gck_session_leave(&session);
+		gck_run_as_leave(&run_as);
 	}
 	if (writing)
 		gck_plans_close(writing);

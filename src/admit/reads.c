@@ -31,9 +31,10 @@ take_row(void *arg, const Datum *values, const bool *nulls)
 		return false;
 	foreach(cell, reading->admission->step->outputs)
 	{
-		const GckSlot *slot = lfirst(cell);
+		const GckVariable *variable = lfirst(cell);
 
-		gck_step_set(reading->admission, slot, values[slot->position], nulls[slot->position]);
+		gck_step_set(reading->admission, variable, values[variable->position],
+					 nulls[variable->position]);
 	}
 	return true;
 }
@@ -48,13 +49,13 @@ compare_row(void *arg, const Datum *values, const bool *nulls)
 	reading->rows++;
 	foreach(cell, admission->step->outputs)
 	{
-		const GckSlot *slot = lfirst(cell);
-		const ParamExternData *latest = gck_slot_value(admission, slot, admission->element);
+		const GckVariable *variable = lfirst(cell);
+		const ParamExternData *latest = gck_variable_value(admission, variable, admission->element);
 
-		if (latest->isnull != nulls[slot->position] ||
-			(!latest->isnull &&
-			 !datum_image_eq(latest->value, values[slot->position], slot->typbyval, slot->typlen)))
-			gck_step_snapshot_too_old(admission);
+		if (latest->isnull != nulls[variable->position] ||
+			(!latest->isnull && !datum_image_eq(latest->value, values[variable->position],
+												variable->typbyval, variable->typlen)))
+			gck_step_serialization_failure(admission);
 	}
 	return reading->rows == 1;
 }
@@ -84,7 +85,7 @@ run_read(GckAdmission *admission)
 		return;
 	admission->rechecking = true;
 	if (read_under(admission, GetTransactionSnapshot(), compare_row) != rows)
-		gck_step_snapshot_too_old(admission);
+		gck_step_serialization_failure(admission);
 	admission->rechecking = false;
 }
 

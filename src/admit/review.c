@@ -16,8 +16,8 @@
 #include "admit/admission.h"
 #include "admit/review.h"
 #include "base/arguments.h"
-#include "contract/privilege.h"
-#include "ledger/stats.h"
+#include "catalog/privilege.h"
+#include "stats/counters.h"
 
 pg_noreturn static void
 no_such_hold(const pg_uuid_t *id)

@@ -56,18 +56,18 @@ add_row_values(GckBuilder *builder, const GckAdmission *admission, const GckFrag
 {
 	ListCell *cell;
 
-	foreach(cell, fragment->slots)
+	foreach(cell, fragment->variables)
 	{
-		const GckSlot *slot = lfirst(cell);
-		const ParamExternData *value = &admission->params->params[slot->id];
+		const GckVariable *variable = lfirst(cell);
+		const ParamExternData *value = &admission->params->params[variable->id];
 
-		if (slot->source != GCK_FROM_STEP)
+		if (variable->source != GCK_FROM_STEP)
 			continue;
-		gck_step_pin_output(admission, slot->type);
-		if (admission->step->loop && gck_step_size(slot, value) > MAX_SEEN_PER_ELEMENT)
-			add_digest(builder, slot->name, value->value);
+		gck_step_prepare_output(admission, variable->type);
+		if (admission->step->loop && gck_step_size(variable, value) > MAX_SEEN_PER_ELEMENT)
+			add_digest(builder, variable->name, value->value);
 		else
-			gck_build_datum(builder, slot->name, value->value, value->isnull, slot->type);
+			gck_build_datum(builder, variable->name, value->value, value->isnull, variable->type);
 	}
 }
 
@@ -148,9 +148,9 @@ uses_rows(const GckStep *label)
 {
 	ListCell *cell;
 
-	foreach(cell, label->value.slots)
+	foreach(cell, label->value.variables)
 	{
-		if (((GckSlot *) lfirst(cell))->source == GCK_FROM_STEP)
+		if (((GckVariable *) lfirst(cell))->source == GCK_FROM_STEP)
 			return true;
 	}
 	return false;

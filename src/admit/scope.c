@@ -29,7 +29,7 @@ digest_row(const GckAdmission *admission, const GckTarget *target, char *out)
 		Oid output;
 		bool varlena;
 
-		gck_step_pin_output(admission, lock->keys[i].type);
+		gck_step_prepare_output(admission, lock->keys[i].type);
 		getTypeOutputInfo(lock->keys[i].type, &output, &varlena);
 		appendStringInfoChar(&name, '\0');
 		appendStringInfoString(&name, OidOutputFunctionCall(output, target->key[i]));
@@ -49,16 +49,16 @@ gck_scope_of(const GckAdmission *admission)
 {
 	bytea *scope = palloc(VARHDRSZ + (size_t) ROW_DIGEST_LENGTH * list_length(admission->targets));
 	size_t count = 0;
-	GckSession session;
+	GckRunAs run_as;
 	ListCell *cell;
 
-	gck_session_enter(&session, admission->contract->environment);
+	gck_run_as_enter(&run_as, admission->contract->environment);
 	foreach(cell, admission->targets)
 	{
 		if (gck_target_is_updated_row(lfirst(cell)))
 			digest_row(admission, lfirst(cell), VARDATA(scope) + ROW_DIGEST_LENGTH * count++);
 	}
-	gck_session_leave(&session);
+	gck_run_as_leave(&run_as);
 	qsort(VARDATA(scope), count, ROW_DIGEST_LENGTH, compare_digests);
 	SET_VARSIZE(scope, VARHDRSZ + ROW_DIGEST_LENGTH * count);
 	return scope;

@@ -2,8 +2,8 @@
  * step.c
  *		Running one step on one element.
  *
- * A slot that varies with a gate_each has a value for each element.  Selecting an element copies
- * those values into the one parameter list that every expression and statement reads.
+ * A variable that varies with a gate_each has a value for each element.  Selecting an element
+ *copies those values into the one parameter list that every expression and statement reads.
  */
 #include "postgres.h"
 
@@ -36,7 +36,7 @@ gck_step_select(GckAdmission *admission, const GckStep *step, int element)
 
 		foreach(cell, loop->varying)
 		{
-			int id = ((GckSlot *) lfirst(cell))->id;
+			int id = ((GckVariable *) lfirst(cell))->id;
 
 			admission->params->params[id] = admission->values[id][element];
 		}
@@ -44,23 +44,23 @@ gck_step_select(GckAdmission *admission, const GckStep *step, int element)
 	}
 }
 
-static const GckSlot *
+static const GckVariable *
 find_flagged(const GckAdmission *admission, const GckFragment *fragment, uint16 flags)
 {
 	ListCell *cell;
 
-	foreach(cell, fragment->slots)
+	foreach(cell, fragment->variables)
 	{
-		const GckSlot *slot = lfirst(cell);
+		const GckVariable *variable = lfirst(cell);
 
-		if (admission->params->params[slot->id].pflags & flags)
-			return slot;
+		if (admission->params->params[variable->id].pflags & flags)
+			return variable;
 	}
 	return NULL;
 }
 
-/* A slot that the fragment uses and whose step has not found it; NULL if there is none. */
-const GckSlot *
+/* A variable that the fragment uses and whose step has not found it; NULL if there is none. */
+const GckVariable *
 gck_step_lacks(const GckAdmission *admission, const GckFragment *fragment)
 {
 	return find_flagged(admission, fragment, GCK_VALUE_UNKNOWN);
@@ -83,7 +83,7 @@ gck_step_fail(GckAdmission *admission, const char *code, const char *detail)
 }
 
 void
-gck_step_snapshot_too_old(const GckAdmission *admission)
+gck_step_serialization_failure(const GckAdmission *admission)
 {
 	ereport(
 		ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
@@ -106,50 +106,51 @@ element_in(const GckAdmission *admission, const GckStep *outer)
 }
 
 /* A total or a read is unknown because a fact that it needed is: that is the one to name. */
-static const GckSlot *
-root_cause(const GckAdmission *admission, const GckSlot *slot)
+static const GckVariable *
+root_cause(const GckAdmission *admission, const GckVariable *variable)
 {
-	const GckStep *step = slot->step;
+	const GckStep *step = variable->step;
 	ListCell *cell;
 
-	if (slot->source != GCK_FROM_STEP)
-		return slot;
-	foreach(cell, step->kind == GCK_STEP_TOTAL ? step->value.slots : step->only_if.slots)
+	if (variable->source != GCK_FROM_STEP)
+		return variable;
+	foreach(cell, step->kind == GCK_STEP_TOTAL ? step->value.variables : step->only_if.variables)
 	{
-		const GckSlot *used = lfirst(cell);
+		const GckVariable *used = lfirst(cell);
 		int count = used->loop ? admission->steps[used->loop->id].count : 1;
 
 		for (int i = 0; i < count; i++)
 		{
-			if (gck_slot_value(admission, used, i)->pflags & GCK_VALUE_UNKNOWN)
+			if (gck_variable_value(admission, used, i)->pflags & GCK_VALUE_UNKNOWN)
 				return root_cause(admission, used);
 		}
 	}
-	return slot;
+	return variable;
 }
 
 /* Raises unless each name that the fragment uses has a value of its type. */
 void
 gck_step_require(GckAdmission *admission, const GckFragment *fragment)
 {
-	const GckSlot *slot = find_flagged(admission, fragment, GCK_VALUE_UNKNOWN | GCK_VALUE_UNFIT);
+	const GckVariable *variable =
+		find_flagged(admission, fragment, GCK_VALUE_UNKNOWN | GCK_VALUE_UNFIT);
 	const GckStep *step = admission->step;
 
-	if (slot == NULL)
+	if (variable == NULL)
 		return;
-	if (admission->params->params[slot->id].pflags & GCK_VALUE_UNFIT)
+	if (admission->params->params[variable->id].pflags & GCK_VALUE_UNFIT)
 	{
-		int element = element_in(admission, slot->loop);
+		int element = element_in(admission, variable->loop);
 		GckViolation *violation;
 
 		/* If the value is the context's, the error is the caller's and no step's. */
 		admission->step = NULL;
-		violation = gck_bind_unfit(admission, slot, element);
+		violation = gck_bind_unfit(admission, variable, element);
 		admission->step = step;
 		raise_violation(admission, GCK_GATE_SCHEMA, violation);
 	}
 	if (admission->missing_fact == NULL)
-		admission->missing_fact = root_cause(admission, slot);
+		admission->missing_fact = root_cause(admission, variable);
 	gck_step_fail(admission, "rule_error",
 				  psprintf("The facts lack %s.", admission->missing_fact->name));
 }
@@ -255,23 +256,24 @@ fetch_once(GckAdmission *admission, Datum value)
 }
 
 void
-gck_step_set(GckAdmission *admission, const GckSlot *slot, Datum value, bool isnull)
+gck_step_set(GckAdmission *admission, const GckVariable *variable, Datum value, bool isnull)
 {
-	ParamExternData *cell = gck_slot_value(admission, slot, admission->element);
+	ParamExternData *cell = gck_variable_value(admission, variable, admission->element);
 
 	if (isnull)
 		cell->value = 0;
-	else if (slot->loop && slot->typlen == -1 && VARATT_IS_EXTERNAL_ONDISK(DatumGetPointer(value)))
+	else if (variable->loop && variable->typlen == -1 &&
+			 VARATT_IS_EXTERNAL_ONDISK(DatumGetPointer(value)))
 		cell->value = fetch_once(admission, value);
 	else
-		cell->value = gck_step_copy(value, slot->typbyval, slot->typlen);
+		cell->value = gck_step_copy(value, variable->typbyval, variable->typlen);
 	cell->isnull = isnull;
 	cell->pflags = 0;
 }
 
 /* Notes what became of the step's row.  Unless it was found, its columns are null. */
 void
-gck_step_set_row(GckAdmission *admission, GckRowState state)
+gck_step_set_row(GckAdmission *admission, GckFound state)
 {
 	const GckStep *step = admission->step;
 	GckStepState *own = &admission->steps[step->id];
@@ -293,27 +295,28 @@ gck_step_forget(GckAdmission *admission)
 	ListCell *cell;
 
 	foreach(cell, admission->step->outputs)
-		gck_slot_value(admission, lfirst(cell), admission->element)->pflags = GCK_VALUE_UNKNOWN;
+		gck_variable_value(admission, lfirst(cell), admission->element)->pflags = GCK_VALUE_UNKNOWN;
 }
 
-/* How many bytes a slot's value has, if its type has no fixed length; otherwise 0. */
+/* How many bytes a variable's value has, if its type has no fixed length; otherwise 0. */
 Size
-gck_step_size(const GckSlot *slot, const ParamExternData *value)
+gck_step_size(const GckVariable *variable, const ParamExternData *value)
 {
-	return slot->typlen != -1 || value->isnull ? 0 : toast_raw_datum_size(value->value) - VARHDRSZ;
+	return variable->typlen != -1 || value->isnull ? 0
+												   : toast_raw_datum_size(value->value) - VARHDRSZ;
 }
 
 /* Call it before turning a value into text or JSON, which may read settings or run a user's cast.
  */
 void
-gck_step_pin_output(const GckAdmission *admission, Oid type)
+gck_step_prepare_output(const GckAdmission *admission, Oid type)
 {
 	if (type != INT4OID && type != INT8OID && type != NUMERICOID && type != TEXTOID &&
 		type != BOOLOID && type != UUIDOID)
-		gck_session_pin(admission->contract->environment,
-						type < FirstGenbkiObjectId && TypeCategory(type) == TYPCATEGORY_DATETIME
-							? GCK_PINS_LOCALE
-							: GCK_PINS_ALL);
+		gck_run_as_impose(admission->contract->environment,
+						  type < FirstGenbkiObjectId && TypeCategory(type) == TYPCATEGORY_DATETIME
+							  ? GCK_IMPOSE_LOCALE
+							  : GCK_IMPOSE_ALL);
 }
 
 /* The element that the step runs on, or else the one field of the proposal that it uses. */
@@ -326,14 +329,14 @@ step_pointer(const GckAdmission *admission)
 
 	if (step->loop)
 		return gck_bind_element_pointer(admission, step->loop, admission->element);
-	foreach(cell, step->value.slots)
+	foreach(cell, step->value.variables)
 	{
-		const GckSlot *slot = lfirst(cell);
+		const GckVariable *variable = lfirst(cell);
 		const char *field;
 
-		if (slot->source != GCK_FROM_PROPOSAL)
+		if (variable->source != GCK_FROM_PROPOSAL)
 			continue;
-		field = gck_bind_pointer(admission, slot, 0);
+		field = gck_bind_pointer(admission, variable, 0);
 		if (pointer && strcmp(pointer, field) != 0)
 			return "";
 		pointer = field;

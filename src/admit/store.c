@@ -11,7 +11,7 @@
 
 #include "admit/admission.h"
 #include "base/settings.h"
-#include "ledger/stats.h"
+#include "stats/counters.h"
 
 /* Text past the limit is cut off, and so are bytes that would make a dump unreadable. */
 static text *

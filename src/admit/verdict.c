@@ -141,7 +141,7 @@ gck_verdict_absorb(GckAdmission *admission, ErrorData *error)
 	if (admission->step == NULL || !gck_verdict_is_about_data(error))
 		ReThrowError(error);
 	if (admission->rechecking)
-		gck_step_snapshot_too_old(admission);
+		gck_step_serialization_failure(admission);
 	if (violation == NULL)
 	{
 		violation = violation_for(admission, error);

@@ -49,7 +49,7 @@ sweep(const GckOperation *operation)
 			(strcmp(entry->contract->operation, operation->name) == 0 &&
 			 !is_current(entry, operation)))
 		{
-			gck_shared_release(&entry->contract->shared);
+			gck_refcount_release(&entry->contract->ref);
 			hash_search(entries, &entry->id, HASH_REMOVE, NULL);
 		}
 	}
@@ -74,14 +74,14 @@ gck_contract_get(const GckOperation *operation, const GckVersion *version)
 		sweep(operation);
 		entry = hash_search(entries, &version->id, HASH_ENTER, NULL);
 		entry->contract = contract;
-		gck_shared_keep(&contract->shared);
+		gck_refcount_keep(&contract->ref);
 	}
-	gck_shared_pin(&entry->contract->shared);
+	gck_refcount_borrow(&entry->contract->ref);
 	return entry->contract;
 }
 
 void
 gck_contract_check(const GckOperation *operation, const GckVersion *version)
 {
-	MemoryContextDelete(gck_compile(operation, version, true)->shared.memory);
+	MemoryContextDelete(gck_compile(operation, version, true)->ref.memory);
 }

@@ -15,9 +15,9 @@
 #include "utils/syscache.h"
 
 #include "base/subtransaction.h"
+#include "catalog/private.h"
 #include "contract/compiler.h"
 #include "schema/node.h"
-#include "sql/private.h"
 
 enum
 {
@@ -99,7 +99,7 @@ compile_schemas(Job *job)
 {
 	GckContract *contract = job->compiler.contract;
 	GckSchemaOptions options = contract_options;
-	MemoryContext scratch = MemoryContextSwitchTo(contract->shared.memory);
+	MemoryContext scratch = MemoryContextSwitchTo(contract->ref.memory);
 
 	options.defining = job->defining;
 	contract->schema = gck_schema_compile(gck_value_pointer(job->source[SOURCE_SCHEMA]), &options);
@@ -144,8 +144,8 @@ compile(void *arg)
 {
 	Job *job = arg;
 	GckContract *contract = job->compiler.contract;
-	MemoryContext scratch = MemoryContextSwitchTo(contract->shared.memory);
-	GckSession session;
+	MemoryContext scratch = MemoryContextSwitchTo(contract->ref.memory);
+	GckRunAs run_as;
 
 	contract->environment =
 		gck_environment_create(contract->owner, gck_value_pointer(job->source[SOURCE_SETTINGS]));
@@ -159,14 +159,14 @@ compile(void *arg)
 			errmsg("the role that owned operation \"%s\" has been dropped", contract->operation),
 			errhint("A superuser can remove it with gate_drop; it can then be defined anew."));
 
-	gck_session_enter(&session, contract->environment);
-	gck_session_pin_all(contract->environment);
+	gck_run_as_enter(&run_as, contract->environment);
+	gck_run_as_impose_all(contract->environment);
 	PushActiveSnapshot(GetTransactionSnapshot());
 	compile_schemas(job);
 	gck_steps_read(&job->compiler, gck_json_root(gck_value_pointer(job->source[SOURCE_STEPS])));
 	compile_steps(&job->compiler);
 	PopActiveSnapshot();
-	gck_session_leave(&session);
+	gck_run_as_leave(&run_as);
 	return false;
 }
 
@@ -202,7 +202,7 @@ name_the_step(const GckCompiler *compiler, ErrorData *error)
 GckContract *
 gck_compile(const GckOperation *operation, const GckVersion *version, bool defining)
 {
-	GckContract *contract = gck_shared_create(sizeof(GckContract), operation->name);
+	GckContract *contract = gck_refcount_create(sizeof(GckContract), operation->name);
 	MemoryContext scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "gatecheck compiler", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(scratch);
@@ -210,8 +210,8 @@ gck_compile(const GckOperation *operation, const GckVersion *version, bool defin
 	ErrorData *error;
 
 	job.source = read_source(operation, version);
-	contract->operation = MemoryContextStrdup(contract->shared.memory, operation->name);
-	contract->version = MemoryContextStrdup(contract->shared.memory, version->name);
+	contract->operation = MemoryContextStrdup(contract->ref.memory, operation->name);
+	contract->version = MemoryContextStrdup(contract->ref.memory, version->name);
 	contract->owner = operation->owner;
 
 	error = gck_subtransaction(compile, &job);

@@ -36,7 +36,7 @@ typedef struct GckCompiler
 	const char *text;
 	bool is_statement;
 	List *literal_like; /* the locations of names that may take a column's type */
-	List *used;			/* slots */
+	List *used;			/* variables */
 } GckCompiler;
 
 /* compile.c */
@@ -64,14 +64,14 @@ extern Node *gck_fragment_parse_expression(GckCompiler *compiler, const char *te
 extern Expr *gck_fragment_expression(GckCompiler *compiler, const char *text, GckPurity purity,
 									 Oid type);
 extern Query *gck_fragment_statement(GckCompiler *compiler, const char *text);
-extern List *gck_fragment_keep_slots(GckCompiler *compiler);
+extern List *gck_fragment_keep_variables(GckCompiler *compiler);
 
 /* names.c */
 extern void gck_names_install(ParseState *parser, void *compiler);
-extern GckSlot *gck_names_slot(const GckCompiler *compiler, const Node *node);
-extern GckSlot *gck_names_retype(GckCompiler *compiler, const GckSlot *slot, Oid type);
-extern GckSlot *gck_names_column(GckCompiler *compiler, GckStep *step, int position);
-extern Param *gck_names_param(GckCompiler *compiler, GckSlot *slot, int location);
+extern GckVariable *gck_names_variable(const GckCompiler *compiler, const Node *node);
+extern GckVariable *gck_names_retype(GckCompiler *compiler, const GckVariable *variable, Oid type);
+extern GckVariable *gck_names_column(GckCompiler *compiler, GckStep *step, int position);
+extern Param *gck_names_param(GckCompiler *compiler, GckVariable *variable, int location);
 
 /* literal.c */
 extern List *gck_literal_find(Node *raw);
@@ -84,7 +84,6 @@ extern void gck_purity_check(Node *node, GckPurity purity);
 extern void gck_purity_check_literals(const GckCompiler *compiler, Node *analyzed);
 
 /* race.c */
-extern Oid gck_race_root(Oid relid);
 extern void gck_race_inspect(GckDraft *draft);
 extern void gck_race_check(GckCompiler *compiler);
 

@@ -8,9 +8,9 @@
 #include "nodes/lockoptions.h"
 
 #include "base/gate.h"
-#include "contract/catalog.h"
+#include "catalog/operation.h"
+#include "exec/plan.h"
 #include "schema/shape.h"
-#include "sql/plan.h"
 
 typedef struct GckStep GckStep;
 
@@ -40,7 +40,7 @@ typedef enum GckSource
 } GckSource;
 
 /* A name that some SQL fragment uses.  It travels as parameter number id + 1. */
-typedef struct GckSlot
+typedef struct GckVariable
 {
 	int id;
 	GckSource source;
@@ -64,12 +64,12 @@ typedef struct GckSlot
 	GckStep *loop;	/* the gate_each that it varies with, or NULL */
 	bool is_fact;	/* a verdict cannot be replayed without it */
 	bool is_needed; /* some step uses it whatever only_if says */
-} GckSlot;
+} GckVariable;
 
 typedef struct GckFragment
 {
 	GckExpression *expression; /* NULL if there is none, or if the fragment is a statement */
-	List *slots;			   /* those that it uses */
+	List *variables;		   /* those that it uses */
 } GckFragment;
 
 typedef struct GckKeyColumn
@@ -116,12 +116,12 @@ struct GckStep
 	GckStatement *statement;
 
 	TupleDesc columns; /* what later steps can name */
-	List *outputs;	   /* the slots of those that they do name */
+	List *outputs;	   /* the variables of those that they do name */
 
 	/* gate_each */
 	int min;
-	const GckSlot *items;
-	List *varying; /* every slot whose "loop" it is */
+	const GckVariable *items;
+	List *varying; /* every variable whose "loop" it is */
 
 	/* gate_lock */
 	GckLock lock;
@@ -142,7 +142,7 @@ struct GckStep
 
 typedef struct GckContract
 {
-	GckShared shared;
+	GckRefcount ref;
 	const char *operation;
 	const char *version;
 	Oid owner;
@@ -154,8 +154,8 @@ typedef struct GckContract
 	GckPlans *writing;
 
 	int nsteps;
-	List *slots;
-	GckSlot *now; /* NULL if nothing uses gate.now */
+	List *variables;
+	GckVariable *now; /* NULL if nothing uses gate.now */
 
 	/* Steps, in the order in which they run. */
 	List *loops;

@@ -117,9 +117,9 @@ gck_fragment_statement(GckCompiler *compiler, const char *text)
 
 /* The slots that the last fragment used, in the contract's memory. */
 List *
-gck_fragment_keep_slots(GckCompiler *compiler)
+gck_fragment_keep_variables(GckCompiler *compiler)
 {
-	MemoryContext scratch = MemoryContextSwitchTo(compiler->contract->shared.memory);
+	MemoryContext scratch = MemoryContextSwitchTo(compiler->contract->ref.memory);
 	List *slots = list_copy(compiler->used);
 
 	MemoryContextSwitchTo(scratch);

@@ -164,25 +164,25 @@ Node *
 gck_literal_coerce(ParseState *parser, Param *param, Oid type, int32 typmod, int location)
 {
 	GckCompiler *compiler = parser->p_ref_hook_state;
-	GckSlot *slot = gck_names_slot(compiler, (Node *) param);
+	GckVariable *variable = gck_names_variable(compiler, (Node *) param);
 	Oid base = getBaseType(type);
 	Node *coerced = NULL;
 
-	if (slot == NULL || param->paramtype != UNKNOWNOID)
+	if (variable == NULL || param->paramtype != UNKNOWNOID)
 		return NULL;
 	if (base == UUIDOID || base == INT2OID || base == INT4OID || base == INT8OID ||
 		type_is_enum(base))
-		slot = gck_names_retype(compiler, slot, base);
-	if (slot->type == base || TypeCategory(base) == TYPCATEGORY_STRING)
+		variable = gck_names_retype(compiler, variable, base);
+	if (variable->type == base || TypeCategory(base) == TYPCATEGORY_STRING)
 		coerced = coerce_to_target_type(
-			NULL, (Node *) gck_names_param(compiler, slot, param->location), slot->type, type, -1,
-			COERCION_ASSIGNMENT, COERCE_IMPLICIT_CAST, location);
+			NULL, (Node *) gck_names_param(compiler, variable, param->location), variable->type,
+			type, -1, COERCION_ASSIGNMENT, COERCE_IMPLICIT_CAST, location);
 	if (coerced == NULL)
-		ereport(
-			ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
-			errmsg("\"%s\" is a string, but is used as type %s", slot->name, format_type_be(type)),
-			errhint("Give the field another type or format in the schema, or cast it."),
-			parser_errposition(parser, param->location));
+		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+				errmsg("\"%s\" is a string, but is used as type %s", variable->name,
+					   format_type_be(type)),
+				errhint("Give the field another type or format in the schema, or cast it."),
+				parser_errposition(parser, param->location));
 	return coerced;
 }
 

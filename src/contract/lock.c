@@ -25,6 +25,7 @@
 #include "utils/varlena.h"
 
 #include "base/arguments.h"
+#include "base/inheritance.h"
 #include "contract/compiler.h"
 
 static const char *const mode_names[] = {"update", "share"};
@@ -159,7 +160,7 @@ analyze_lookup(GckCompiler *compiler, const GckStep *step, bool with_owner)
 	for (int i = 0; i < step->lock.nkeys; i++)
 		append_column(&sql, step, step->lock.keys[i].attnum - 1);
 	foreach(cell, step->outputs)
-		append_column(&sql, step, ((GckSlot *) lfirst(cell))->position);
+		append_column(&sql, step, ((GckVariable *) lfirst(cell))->position);
 	appendStringInfo(&sql, " FROM %s %s\nWHERE (%s\n)",
 					 gck_steps_argument(compiler, "relation", true), alias_of(step), match);
 	if (with_owner)
@@ -174,7 +175,7 @@ gck_lock_analyze(GckCompiler *compiler, GckDraft *draft)
 {
 	GckStep *step = draft->step;
 	Relation relation = open_relation(compiler);
-	MemoryContext scratch = MemoryContextSwitchTo(compiler->contract->shared.memory);
+	MemoryContext scratch = MemoryContextSwitchTo(compiler->contract->ref.memory);
 	const char *mode;
 	const char *rule;
 
@@ -183,7 +184,7 @@ gck_lock_analyze(GckCompiler *compiler, GckDraft *draft)
 	describe_key(&step->lock, relation);
 	MemoryContextSwitchTo(scratch);
 	relation_close(relation, NoLock);
-	step->lock.root = gck_race_root(step->lock.relid);
+	step->lock.root = gck_inheritance_root(step->lock.relid);
 
 	/* The weaker of the exclusive modes leaves foreign-key checks free to run. */
 	mode = gck_steps_argument(compiler, "mode", true);
@@ -197,7 +198,7 @@ gck_lock_analyze(GckCompiler *compiler, GckDraft *draft)
 	gck_fragment_parse_expression(compiler, gck_steps_argument(compiler, "match", true));
 	gck_fragment_parse_expression(compiler, gck_steps_argument(compiler, "owner", true));
 	draft->query = analyze_lookup(compiler, step, true);
-	step->value.slots = gck_fragment_keep_slots(compiler);
+	step->value.variables = gck_fragment_keep_variables(compiler);
 	gck_race_inspect(draft);
 }
 

@@ -50,49 +50,49 @@ same_path(const List *a, const List *b)
 	return true;
 }
 
-/* The contract's slot that is like "wanted", which is added if there is none. */
-static GckSlot *
-intern(GckCompiler *compiler, const GckSlot *wanted)
+/* The contract's variable that is like "wanted", which is added if there is none. */
+static GckVariable *
+intern(GckCompiler *compiler, const GckVariable *wanted)
 {
 	GckContract *contract = compiler->contract;
 	MemoryContext scratch;
-	GckSlot *slot;
+	GckVariable *variable;
 	ListCell *cell;
 
-	foreach(cell, contract->slots)
+	foreach(cell, contract->variables)
 	{
-		slot = lfirst(cell);
-		if (slot->source == wanted->source && slot->step == wanted->step &&
-			slot->position == wanted->position && slot->type == wanted->type &&
-			same_path(slot->path, wanted->path))
-			return slot;
+		variable = lfirst(cell);
+		if (variable->source == wanted->source && variable->step == wanted->step &&
+			variable->position == wanted->position && variable->type == wanted->type &&
+			same_path(variable->path, wanted->path))
+			return variable;
 	}
 
-	scratch = MemoryContextSwitchTo(contract->shared.memory);
-	slot = palloc(sizeof(GckSlot));
-	*slot = *wanted;
-	slot->id = list_length(contract->slots);
-	slot->name = pstrdup(wanted->name);
-	slot->is_fact = slot->is_needed = false;
-	slot->path = NIL;
+	scratch = MemoryContextSwitchTo(contract->ref.memory);
+	variable = palloc(sizeof(GckVariable));
+	*variable = *wanted;
+	variable->id = list_length(contract->variables);
+	variable->name = pstrdup(wanted->name);
+	variable->is_fact = variable->is_needed = false;
+	variable->path = NIL;
 	foreach(cell, wanted->path)
-		slot->path = lappend(slot->path, pstrdup(lfirst(cell)));
-	get_typlenbyval(slot->type, &slot->typlen, &slot->typbyval);
-	if (slot->source != GCK_FROM_STEP)
+		variable->path = lappend(variable->path, pstrdup(lfirst(cell)));
+	get_typlenbyval(variable->type, &variable->typlen, &variable->typbyval);
+	if (variable->source != GCK_FROM_STEP)
 	{
-		slot->typmod = -1;
-		slot->collation = get_typcollation(slot->type);
+		variable->typmod = -1;
+		variable->collation = get_typcollation(variable->type);
 	}
 
-	contract->slots = lappend(contract->slots, slot);
-	if (slot->step)
-		slot->step->outputs = lappend(slot->step->outputs, slot);
-	if (slot->loop)
-		slot->loop->varying = lappend(slot->loop->varying, slot);
-	if (slot->source == GCK_FROM_NOW)
-		contract->now = slot;
+	contract->variables = lappend(contract->variables, variable);
+	if (variable->step)
+		variable->step->outputs = lappend(variable->step->outputs, variable);
+	if (variable->loop)
+		variable->loop->varying = lappend(variable->loop->varying, variable);
+	if (variable->source == GCK_FROM_NOW)
+		contract->now = variable;
 	MemoryContextSwitchTo(scratch);
-	return slot;
+	return variable;
 }
 
 /* Was this part of the name written in double quotes? */
@@ -170,55 +170,56 @@ match_part(const Reference *reference, int index, const List *names, const char 
 	return position;
 }
 
-/* Follows the rest of the name through a document, from the place that "slot" describes. */
-static GckSlot *
-resolve_path(const Reference *reference, GckSlot slot, int first)
+/* Follows the rest of the name through a document, from the place that "variable" describes. */
+static GckVariable *
+resolve_path(const Reference *reference, GckVariable variable, int first)
 {
 	for (int i = first; i < count_parts(reference); i++)
 	{
-		List *names = gck_shape_field_names(slot.shape);
-		int position = match_part(reference, i, names, slot.name);
+		List *names = gck_shape_field_names(variable.shape);
+		int position = match_part(reference, i, names, variable.name);
 		char *field;
 
 		if (position < 0)
 			return NULL;
 		field = list_nth(names, position);
-		slot.shape = gck_shape_field(slot.shape, field);
-		slot.path = lappend(slot.path, field);
-		slot.name = psprintf("%s.%s", slot.name, field);
+		variable.shape = gck_shape_field(variable.shape, field);
+		variable.path = lappend(variable.path, field);
+		variable.name = psprintf("%s.%s", variable.name, field);
 	}
-	slot.type = gck_shape_type(slot.shape);
-	return intern(reference->compiler, &slot);
+	variable.type = gck_shape_type(variable.shape);
+	return intern(reference->compiler, &variable);
 }
 
 /* An element's own fields come before "value" and "index". */
-static GckSlot *
+static GckVariable *
 resolve_element(const Reference *reference, GckStep *each)
 {
-	GckSlot slot = {.source = GCK_FROM_ELEMENT, .name = each->name, .step = each, .loop = each};
+	GckVariable variable = {
+		.source = GCK_FROM_ELEMENT, .name = each->name, .step = each, .loop = each};
 	Reference probe = *reference;
 
-	slot.shape = gck_shape_items(each->items->shape);
+	variable.shape = gck_shape_items(each->items->shape);
 	probe.tentative = true;
 	if (count_parts(reference) == 1 ||
-		match_part(&probe, 1, gck_shape_field_names(slot.shape), slot.name) >= 0)
-		return resolve_path(reference, slot, 1);
+		match_part(&probe, 1, gck_shape_field_names(variable.shape), variable.name) >= 0)
+		return resolve_path(reference, variable, 1);
 	if (count_parts(reference) == 2 && strcmp(part(reference, 1), "index") == 0)
 	{
-		slot.source = GCK_FROM_INDEX;
-		slot.name = psprintf("%s.index", each->name);
-		slot.type = INT4OID;
-		slot.shape = NULL;
-		return intern(reference->compiler, &slot);
+		variable.source = GCK_FROM_INDEX;
+		variable.name = psprintf("%s.index", each->name);
+		variable.type = INT4OID;
+		variable.shape = NULL;
+		return intern(reference->compiler, &variable);
 	}
-	return resolve_path(reference, slot, strcmp(part(reference, 1), "value") == 0 ? 2 : 1);
+	return resolve_path(reference, variable, strcmp(part(reference, 1), "value") == 0 ? 2 : 1);
 }
 
-GckSlot *
+GckVariable *
 gck_names_column(GckCompiler *compiler, GckStep *step, int position)
 {
 	Form_pg_attribute column = TupleDescAttr(step->columns, position);
-	GckSlot slot = {
+	GckVariable variable = {
 		.source = GCK_FROM_STEP,
 		.name = psprintf("%s.%s", step->name, NameStr(column->attname)),
 		.type = column->atttypid,
@@ -230,7 +231,7 @@ gck_names_column(GckCompiler *compiler, GckStep *step, int position)
 		.loop = step->kind == GCK_STEP_TOTAL ? NULL : step->loop,
 	};
 
-	return intern(compiler, &slot);
+	return intern(compiler, &variable);
 }
 
 static bool
@@ -244,7 +245,7 @@ has_two_parts(const Reference *reference)
 	return count_parts(reference) == 2;
 }
 
-static GckSlot *
+static GckVariable *
 resolve_column(const Reference *reference, GckStep *step)
 {
 	List *names = NIL;
@@ -266,10 +267,10 @@ resolve_column(const Reference *reference, GckStep *step)
 	return position < 0 ? NULL : gck_names_column(reference->compiler, step, position);
 }
 
-static GckSlot *
+static GckVariable *
 resolve_gate(const Reference *reference)
 {
-	static const GckSlot known[] = {
+	static const GckVariable known[] = {
 		{.column = "caller", .name = "gate.caller", .source = GCK_FROM_CALLER, .type = TEXTOID},
 		{.column = "given", .name = "gate.given", .source = GCK_FROM_GIVEN, .type = JSONBOID},
 		{.column = "now", .name = "gate.now", .source = GCK_FROM_NOW, .type = TIMESTAMPTZOID},
@@ -289,7 +290,7 @@ resolve_gate(const Reference *reference)
 	return position < 0 ? NULL : intern(reference->compiler, &known[position]);
 }
 
-static GckSlot *
+static GckVariable *
 resolve_step(const Reference *reference)
 {
 	const GckCompiler *compiler = reference->compiler;
@@ -317,7 +318,7 @@ resolve_step(const Reference *reference)
 	return NULL;
 }
 
-static GckSlot *
+static GckVariable *
 resolve(const Reference *reference)
 {
 	const GckContract *contract = reference->compiler->contract;
@@ -325,15 +326,15 @@ resolve(const Reference *reference)
 
 	if (strcmp(first, "p") == 0)
 		return resolve_path(reference,
-							(GckSlot){.source = GCK_FROM_PROPOSAL,
-									  .name = "p",
-									  .shape = gck_shape_root(contract->schema)},
+							(GckVariable){.source = GCK_FROM_PROPOSAL,
+										  .name = "p",
+										  .shape = gck_shape_root(contract->schema)},
 							1);
 	if (strcmp(first, "ctx") == 0)
 		return resolve_path(reference,
-							(GckSlot){.source = GCK_FROM_CONTEXT,
-									  .name = "ctx",
-									  .shape = gck_shape_root(contract->context)},
+							(GckVariable){.source = GCK_FROM_CONTEXT,
+										  .name = "ctx",
+										  .shape = gck_shape_root(contract->context)},
 							1);
 	if (strcmp(first, "gate") == 0)
 		return resolve_gate(reference);
@@ -341,22 +342,22 @@ resolve(const Reference *reference)
 }
 
 Param *
-gck_names_param(GckCompiler *compiler, GckSlot *slot, int location)
+gck_names_param(GckCompiler *compiler, GckVariable *variable, int location)
 {
 	Param *param = makeNode(Param);
 
 	param->paramkind = PARAM_EXTERN;
-	param->paramid = slot->id + 1;
-	param->paramtype = slot->type;
-	param->paramtypmod = slot->typmod;
-	param->paramcollid = slot->collation;
+	param->paramid = variable->id + 1;
+	param->paramtype = variable->type;
+	param->paramtypmod = variable->typmod;
+	param->paramcollid = variable->collation;
 	param->location = location;
 
 	/* In a statement the other column's collation must win, or its index would be of no use. */
-	if (compiler->is_statement && OidIsValid(slot->collation) &&
-		get_collation_isdeterministic(slot->collation))
+	if (compiler->is_statement && OidIsValid(variable->collation) &&
+		get_collation_isdeterministic(variable->collation))
 		param->paramcollid = DEFAULT_COLLATION_OID;
-	compiler->used = list_append_unique_ptr(compiler->used, slot);
+	compiler->used = list_append_unique_ptr(compiler->used, variable);
 	return param;
 }
 
@@ -365,24 +366,24 @@ column_hook(ParseState *parser, ColumnRef *ref, Node *resolved)
 {
 	GckCompiler *compiler = parser->p_ref_hook_state;
 	Reference reference = {compiler, parser, ref, resolved != NULL};
-	GckSlot *slot;
+	GckVariable *variable;
 	Param *param;
 
 	/* A bare column of a table keeps its meaning, whatever the steps are called. */
 	if (!IsA(llast(ref->fields), String) || (resolved && list_length(ref->fields) == 1))
 		return NULL;
-	slot = resolve(&reference);
-	if (slot == NULL)
+	variable = resolve(&reference);
+	if (variable == NULL)
 		return NULL;
 	if (resolved)
 		ereport(ERROR, errcode(ERRCODE_AMBIGUOUS_COLUMN),
 				errmsg("\"%s\" could be the contract's or a column of a table in the statement",
-					   slot->name),
+					   variable->name),
 				errhint("Give the table an alias other than \"%s\".", part(&reference, 0)),
 				parser_errposition(parser, ref->location));
 
-	param = gck_names_param(compiler, slot, ref->location);
-	if (slot->shape && slot->type == TEXTOID &&
+	param = gck_names_param(compiler, variable, ref->location);
+	if (variable->shape && variable->type == TEXTOID &&
 		list_member_int(compiler->literal_like, ref->location))
 		param->paramtype = UNKNOWNOID;
 	return (Node *) param;
@@ -396,20 +397,20 @@ gck_names_install(ParseState *parser, void *compiler)
 	parser->p_ref_hook_state = compiler;
 }
 
-/* The slot that a node stands for, or NULL if it is not one of our parameters. */
-GckSlot *
-gck_names_slot(const GckCompiler *compiler, const Node *node)
+/* The variable that a node stands for, or NULL if it is not one of our parameters. */
+GckVariable *
+gck_names_variable(const GckCompiler *compiler, const Node *node)
 {
 	if (node == NULL || !IsA(node, Param) || ((const Param *) node)->paramkind != PARAM_EXTERN)
 		return NULL;
-	return list_nth(compiler->contract->slots, ((const Param *) node)->paramid - 1);
+	return list_nth(compiler->contract->variables, ((const Param *) node)->paramid - 1);
 }
 
 /* The same string, read as another type. */
-GckSlot *
-gck_names_retype(GckCompiler *compiler, const GckSlot *slot, Oid type)
+GckVariable *
+gck_names_retype(GckCompiler *compiler, const GckVariable *variable, Oid type)
 {
-	GckSlot wanted = *slot;
+	GckVariable wanted = *variable;
 
 	wanted.type = type;
 	return intern(compiler, &wanted);

@@ -18,18 +18,8 @@
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
+#include "base/inheritance.h"
 #include "contract/compiler.h"
-#include "contract/inheritance.h"
-
-Oid
-gck_race_root(Oid relid)
-{
-	List *parents;
-
-	while ((parents = gck_inheritance_parents(relid)) != NIL)
-		relid = linitial_oid(parents);
-	return relid;
-}
 
 static void
 note_table(GckDraft *draft, const RangeTblEntry *entry)
@@ -54,7 +44,7 @@ note_table(GckDraft *draft, const RangeTblEntry *entry)
 					errdetail("Its rows follow neither this server's snapshots nor its locks."),
 					errhint("Copy what is needed into a local table, or pass it in the context."));
 	}
-	draft->relations = list_append_unique_oid(draft->relations, gck_race_root(entry->relid));
+	draft->relations = list_append_unique_oid(draft->relations, gck_inheritance_root(entry->relid));
 }
 
 static bool
@@ -91,7 +81,7 @@ gck_race_inspect(GckDraft *draft)
 		else if (query->resultRelation > 0)
 			draft->relations = list_append_unique_oid(
 				draft->relations,
-				gck_race_root(rt_fetch(query->resultRelation, query->rtable)->relid));
+				gck_inheritance_root(rt_fetch(query->resultRelation, query->rtable)->relid));
 	}
 }
 
@@ -126,7 +116,7 @@ uses_equal_value(const GckCompiler *compiler, const GckStep *read, Node *conditi
 
 		if (IsA(column, Var) && ((Var *) column)->varattno == attnum &&
 			(IsA(value, Const) ||
-			 list_member_ptr(read->value.slots, gck_names_slot(compiler, value))))
+			 list_member_ptr(read->value.variables, gck_names_variable(compiler, value))))
 			return true;
 	}
 	return false;
@@ -137,11 +127,11 @@ uses_column(const GckStep *read, const GckStep *step, int position)
 {
 	ListCell *cell;
 
-	foreach(cell, read->value.slots)
+	foreach(cell, read->value.variables)
 	{
-		const GckSlot *slot = lfirst(cell);
+		const GckVariable *variable = lfirst(cell);
 
-		if (slot->step == step && slot->position == position)
+		if (variable->step == step && variable->position == position)
 			return true;
 	}
 	return false;

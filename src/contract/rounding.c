@@ -27,8 +27,8 @@
 #include "utils/typcache.h"
 
 #include "base/sqlstate.h"
+#include "catalog/private.h"
 #include "contract/compiler.h"
-#include "sql/private.h"
 #include "json/convert.h"
 
 static bool
@@ -45,12 +45,13 @@ any_carries(const GckCompiler *compiler, const List *exprs, const Query *query)
 }
 
 static bool
-slot_carries(const GckCompiler *compiler, const GckSlot *slot)
+variable_carries(const GckCompiler *compiler, const GckVariable *variable)
 {
-	if (slot->source == GCK_FROM_STEP)
-		return bms_is_member(slot->position, gck_steps_draft(compiler, slot->step)->carried);
-	return slot->source == GCK_FROM_PROPOSAL || slot->source == GCK_FROM_ELEMENT ||
-		   slot->source == GCK_FROM_GIVEN;
+	if (variable->source == GCK_FROM_STEP)
+		return bms_is_member(variable->position,
+							 gck_steps_draft(compiler, variable->step)->carried);
+	return variable->source == GCK_FROM_PROPOSAL || variable->source == GCK_FROM_ELEMENT ||
+		   variable->source == GCK_FROM_GIVEN;
 }
 
 /* Where a column cannot be traced, it may carry any name that the statement uses. */
@@ -61,7 +62,7 @@ statement_carries(const GckCompiler *compiler)
 
 	foreach(cell, compiler->used)
 	{
-		if (slot_carries(compiler, lfirst(cell)))
+		if (variable_carries(compiler, lfirst(cell)))
 			return true;
 	}
 	return false;
@@ -152,13 +153,13 @@ function_carries(const GckCompiler *compiler, const FuncExpr *function, const Qu
 bool
 gck_rounding_carries(const GckCompiler *compiler, Node *expr, const Query *query)
 {
-	const GckSlot *slot = gck_names_slot(compiler, expr);
+	const GckVariable *variable = gck_names_variable(compiler, expr);
 
 	check_stack_depth();
 	if (expr == NULL)
 		return false;
-	if (slot)
-		return slot_carries(compiler, slot);
+	if (variable)
+		return variable_carries(compiler, variable);
 	switch (nodeTag(expr))
 	{
 		case T_Const:

@@ -34,7 +34,7 @@ gck_steps_argument(GckCompiler *compiler, const char *name, bool required)
 				strcmp(name, "owner") == 0
 					? errhint("Say whose the row must be, or pass 'true' if it is everyone's.")
 					: errhint("Pass one that is not null."));
-	return text ? MemoryContextStrdup(compiler->contract->shared.memory, text) : NULL;
+	return text ? MemoryContextStrdup(compiler->contract->ref.memory, text) : NULL;
 }
 
 GckDraft *
@@ -93,7 +93,7 @@ check_name_is_free(const GckCompiler *compiler, const GckStep *step)
 void
 gck_steps_read(GckCompiler *compiler, GckJson steps)
 {
-	MemoryContext memory = compiler->contract->shared.memory;
+	MemoryContext memory = compiler->contract->ref.memory;
 	int effects = 0;
 
 	for (uint32 i = 0; i < gck_json_count(steps); i++)
@@ -139,7 +139,7 @@ compile_expression(GckCompiler *compiler, const char *argument, bool required, G
 	if (text == NULL)
 		return NULL;
 	expr = gck_fragment_expression(compiler, text, purity, type);
-	fragment->slots = gck_fragment_keep_slots(compiler);
+	fragment->variables = gck_fragment_keep_variables(compiler);
 	fragment->expression = gck_expression_create(plans_for(compiler), expr);
 	return expr;
 }
@@ -147,7 +147,7 @@ compile_expression(GckCompiler *compiler, const char *argument, bool required, G
 static void
 keep_columns(GckCompiler *compiler, GckStep *step, TupleDesc columns)
 {
-	MemoryContext scratch = MemoryContextSwitchTo(compiler->contract->shared.memory);
+	MemoryContext scratch = MemoryContextSwitchTo(compiler->contract->ref.memory);
 
 	step->columns = CreateTupleDescCopy(columns);
 	MemoryContextSwitchTo(scratch);
@@ -176,8 +176,8 @@ compile_each(GckCompiler *compiler, GckStep *step)
 				errhint("Use 0 to allow an empty array."));
 	items = gck_fragment_expression(compiler, gck_steps_argument(compiler, "items", true), GCK_PURE,
 									InvalidOid);
-	step->value.slots = gck_fragment_keep_slots(compiler);
-	step->items = gck_names_slot(compiler, (Node *) items);
+	step->value.variables = gck_fragment_keep_variables(compiler);
+	step->items = gck_names_variable(compiler, (Node *) items);
 	if (step->items == NULL || step->items->shape == NULL ||
 		gck_shape_items(step->items->shape) == NULL)
 		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
@@ -198,7 +198,7 @@ compile_mutex(GckCompiler *compiler, GckStep *step)
 		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
 				errmsg("cannot hash values of type %s", format_type_be(type)),
 				errhint("Cast the value to text."));
-	fmgr_info_cxt(hash, &step->hash, compiler->contract->shared.memory);
+	fmgr_info_cxt(hash, &step->hash, compiler->contract->ref.memory);
 	offer_value(compiler, step, value);
 }
 
@@ -226,7 +226,7 @@ compile_statement(GckCompiler *compiler, GckDraft *draft, const char *argument)
 	if (step->kind == GCK_STEP_READ && query->commandType != CMD_SELECT)
 		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
 				errmsg("a read must be a SELECT"), errhint("Write with gate_effect."));
-	step->value.slots = gck_fragment_keep_slots(compiler);
+	step->value.variables = gck_fragment_keep_variables(compiler);
 	keep_columns(compiler, step, ExecCleanTypeFromTL(output));
 	foreach(cell, output)
 	{
@@ -309,7 +309,7 @@ compile_effect(GckCompiler *compiler, GckDraft *draft)
 	step->may_be_empty = gck_json_get(draft->source, "may_be_empty").kind == GCK_JSON_TRUE;
 	compile_statement(compiler, draft, "statement");
 
-	scratch = MemoryContextSwitchTo(contract->shared.memory);
+	scratch = MemoryContextSwitchTo(contract->ref.memory);
 	step->query = copyObject(draft->query);
 	for (int i = 0; i < step->columns->natts; i++)
 	{
@@ -336,13 +336,13 @@ is_within(const GckStep *inner, const GckStep *outer)
 
 /* A step runs once per element of the innermost gate_each that it depends on. */
 static void
-join_loops(GckStep *step, const List *slots)
+join_loops(GckStep *step, const List *variables)
 {
 	ListCell *cell;
 
-	foreach(cell, slots)
+	foreach(cell, variables)
 	{
-		GckStep *loop = ((GckSlot *) lfirst(cell))->loop;
+		GckStep *loop = ((GckVariable *) lfirst(cell))->loop;
 
 		if (is_within(loop, step->loop))
 			step->loop = loop;
@@ -355,16 +355,16 @@ join_loops(GckStep *step, const List *slots)
 }
 
 static void
-mark_slots(const List *slots, bool facts, bool needed)
+mark_variables(const List *variables, bool facts, bool needed)
 {
 	ListCell *cell;
 
-	foreach(cell, slots)
+	foreach(cell, variables)
 	{
-		GckSlot *slot = lfirst(cell);
+		GckVariable *variable = lfirst(cell);
 
-		slot->is_fact |= facts;
-		slot->is_needed |= needed;
+		variable->is_fact |= facts;
+		variable->is_needed |= needed;
 	}
 }
 
@@ -401,24 +401,25 @@ finish_step(GckCompiler *compiler, GckDraft *draft)
 	MemoryContext scratch;
 
 	compiler->argument = NULL;
-	join_loops(step, step->only_if.slots);
-	join_loops(step, step->value.slots);
-	join_loops(step, step->detail.slots);
+	join_loops(step, step->only_if.variables);
+	join_loops(step, step->value.variables);
+	join_loops(step, step->detail.variables);
 	if (step->kind == GCK_STEP_TOTAL && step->loop == NULL)
 		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
 				errmsg("a total needs a per-element expression"),
 				errhint("Use the name of a gate_each in it."));
 
-	mark_slots(step->only_if.slots, step->kind != GCK_STEP_EFFECT, true);
-	mark_slots(step->value.slots, step->kind == GCK_STEP_RULE || step->kind == GCK_STEP_TOTAL,
-			   step->only_if.expression == NULL);
-	if (list == &contract->locks && (list_member_ptr(step->value.slots, contract->now) ||
-									 list_member_ptr(step->only_if.slots, contract->now)))
+	mark_variables(step->only_if.variables, step->kind != GCK_STEP_EFFECT, true);
+	mark_variables(step->value.variables,
+				   step->kind == GCK_STEP_RULE || step->kind == GCK_STEP_TOTAL,
+				   step->only_if.expression == NULL);
+	if (list == &contract->locks && (list_member_ptr(step->value.variables, contract->now) ||
+									 list_member_ptr(step->only_if.variables, contract->now)))
 		contract->locks_use_now = true;
 	if (step->kind == GCK_STEP_MUTEX || step->kind == GCK_STEP_TOTAL)
 		gck_names_column(compiler, step, 0);
 
-	scratch = MemoryContextSwitchTo(contract->shared.memory);
+	scratch = MemoryContextSwitchTo(contract->ref.memory);
 	*list = lappend(*list, step);
 	MemoryContextSwitchTo(scratch);
 	draft->visible = namespace_of(step) < 0;

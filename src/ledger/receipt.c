@@ -8,8 +8,8 @@
 #include "utils/typcache.h"
 
 #include "base/arguments.h"
+#include "catalog/private.h"
 #include "ledger/receipt.h"
-#include "sql/private.h"
 #include "json/builder.h"
 
 const char *const gck_action_names[] = {

@@ -21,9 +21,9 @@
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 
+#include "exec/index.h"
 #include "ledger/record.h"
 #include "ledger/table.h"
-#include "sql/index.h"
 
 #define KEY_INDEX "receipt_key"
 
@@ -365,7 +365,7 @@ gck_record_histories(const GckKey *key, List **records)
 }
 
 bool
-gck_record_pin(const GckRecord *record)
+gck_record_protect(const GckRecord *record)
 {
 	Relation table = open_receipts(RowExclusiveLock);
 	TupleTableSlot *slot = table_slot_create(table, NULL);

@@ -83,7 +83,7 @@ extern TransactionId gck_record_histories(const GckKey *key, List **records);
  * Keeps the key of a record that this statement read from being pruned, until the transaction ends.
  * Returns false, without waiting, if it is too late for that.
  */
-extern bool gck_record_pin(const GckRecord *record);
+extern bool gck_record_protect(const GckRecord *record);
 
 /* Whatever the transaction's snapshot; NULL if there is none. */
 extern GckRecord *gck_record_find(const pg_uuid_t *id);

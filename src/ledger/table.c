@@ -13,13 +13,13 @@
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
-#include "base/shared.h"
+#include "base/refcount.h"
+#include "exec/plan.h"
 #include "ledger/table.h"
-#include "sql/plan.h"
 
 typedef struct GckPrepared
 {
-	GckShared shared;
+	GckRefcount ref;
 	const GckEnvironment *owner;
 	GckPlans *plans;
 	GckStatement *statement;
@@ -67,26 +67,26 @@ static void
 prepare(const Run *run, const GckEnvironment *owner)
 {
 	const char *sql = run->sql ? run->sql : insert_text(run);
-	GckPrepared *prepared = gck_shared_create(sizeof(GckPrepared), sql);
-	MemoryContext caller = MemoryContextSwitchTo(prepared->shared.memory);
+	GckPrepared *prepared = gck_refcount_create(sizeof(GckPrepared), sql);
+	MemoryContext caller = MemoryContextSwitchTo(prepared->ref.memory);
 	Query *query;
 
 	prepared->owner = owner;
 	prepared->plans = gck_plans_create(owner);
 	MemoryContextSwitchTo(caller);
 
-	gck_session_pin_all(owner);
+	gck_run_as_impose_all(owner);
 	query = analyze(sql, run);
 	prepared->statement = gck_statement_create(prepared->plans, query, sql, run->sql != NULL);
 
-	MemoryContextSwitchTo(prepared->shared.memory);
+	MemoryContextSwitchTo(prepared->ref.memory);
 	prepared->columns = ExecCleanTypeFromTL(
 		query->commandType == CMD_SELECT ? query->targetList : query->returningList);
 	MemoryContextSwitchTo(caller);
 
 	if (*run->prepared)
-		gck_shared_release(&(*run->prepared)->shared);
-	gck_shared_keep(&prepared->shared);
+		gck_refcount_release(&(*run->prepared)->ref);
+	gck_refcount_keep(&prepared->ref);
 	*run->prepared = prepared;
 }
 
@@ -106,7 +106,7 @@ execute(Run *run)
 	ParamListInfo params = makeParamList(run->count);
 	GckPrepared *prepared;
 	GckOpenPlans *open;
-	GckSession session;
+	GckRunAs run_as;
 
 	for (int i = 0; i < run->count; i++)
 	{
@@ -115,17 +115,17 @@ execute(Run *run)
 		params->params[i] = (ParamExternData){value->datum, value->isnull, 0, value->type};
 	}
 
-	gck_session_enter(&session, owner);
+	gck_run_as_enter(&run_as, owner);
 	PushActiveSnapshot(GetTransactionSnapshot());
 	while ((prepared = *run->prepared) == NULL || prepared->owner != owner ||
 		   (open = gck_plans_open(prepared->plans)) == NULL)
 		prepare(run, owner);
-	gck_shared_pin(&prepared->shared);
+	gck_refcount_borrow(&prepared->ref);
 	run->columns = prepared->columns;
 	gck_statement_run(prepared->statement, params, run->sql ? keep_row : NULL, run);
 	gck_plans_close(open);
 	PopActiveSnapshot();
-	gck_session_leave(&session);
+	gck_run_as_leave(&run_as);
 }
 
 void

@@ -5,7 +5,7 @@
 #ifndef GCK_LEDGER_TABLE_H
 #define GCK_LEDGER_TABLE_H
 
-#include "sql/private.h"
+#include "catalog/private.h"
 
 /* Declare one as a static variable, with its name. */
 typedef struct GckTable

@@ -19,7 +19,7 @@
 
 #include "admit/admission.h"
 #include "base/subtransaction.h"
-#include "contract/privilege.h"
+#include "catalog/privilege.h"
 #include "provider/placement.h"
 #include "provider/response.h"
 #include "json/builder.h"

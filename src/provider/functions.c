@@ -9,10 +9,10 @@
 #include "utils/lsyscache.h"
 
 #include "base/arguments.h"
-#include "contract/privilege.h"
+#include "catalog/private.h"
+#include "catalog/privilege.h"
 #include "provider/calls.h"
 #include "provider/tool.h"
-#include "sql/private.h"
 
 /* The elements, which are passed by reference, that are not null. */
 static List *

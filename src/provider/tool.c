@@ -7,8 +7,8 @@
 #include "postgres.h"
 
 #include "base/ascii.h"
+#include "provider/strict_mode.h"
 #include "provider/tool.h"
-#include "provider/traits.h"
 
 #define HINT_OBJECT "Make the schema's root an object, with the rest under one of its properties."
 
@@ -74,7 +74,7 @@ check_dialect(const GckProvider *provider, const char *name, const GckTraits *tr
 GckDoc *
 gck_tool_define(const GckProvider *provider, const char *name, GckDoc *schema)
 {
-	GckTraits traits = gck_traits_find(schema, provider->strict_mode);
+	GckTraits traits = gck_strict_mode_traits(schema, provider->strict_mode);
 	GckTool tool = {
 		.name = name,
 		.description = gck_doc_string_value(gck_doc_member(schema, "description")),

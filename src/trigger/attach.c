@@ -22,16 +22,16 @@
 #include "utils/snapmgr.h"
 #include "utils/typcache.h"
 
+#include "base/inheritance.h"
 #include "base/subtransaction.h"
-#include "contract/inheritance.h"
-#include "contract/privilege.h"
+#include "catalog/privilege.h"
 #include "trigger/attach.h"
 #include "trigger/duplicate.h"
 #include "trigger/guard.h"
+#include "trigger/insert_effect.h"
 #include "trigger/move.h"
-#include "trigger/note.h"
 #include "trigger/refusal.h"
-#include "trigger/stand_in.h"
+#include "trigger/row_state.h"
 #include "json/builder.h"
 
 typedef struct NewRow
@@ -44,7 +44,7 @@ typedef struct NewRow
 	GckRequest request;
 	ParamListInfo given;
 	GckAdmission *admission; /* NULL for a row that needs no verdict */
-	const GckStandIn *stand_in;
+	const GckInsertEffect *insert_effect;
 	ParamListInfo checked; /* as given, with its NULLs filled in */
 	uint64 judged_after;   /* how many admissions had written by then */
 } NewRow;
@@ -82,19 +82,19 @@ static void
 check_row(GckAdmission *admission)
 {
 	NewRow *row = admission->request->row;
-	const GckStandIn *stand_in;
+	const GckInsertEffect *insert_effect;
 	ParamListInfo checked;
 
 	if (admission->record.receipt.gate <= GCK_GATE_AUTHORIZATION)
 		return;
-	stand_in = gck_stand_in_get(row->attachment, admission->contract);
+	insert_effect = gck_insert_effect_get(row->attachment, admission->contract);
 	checked = copy_row(row->given);
 	admission->settled = gck_failed(admission);
-	gck_stand_in_fill(stand_in, admission, checked);
+	gck_insert_effect_fill(insert_effect, admission, checked);
 	admission->settled = false;
 	if (admission->locking)
 	{
-		row->stand_in = stand_in;
+		row->insert_effect = insert_effect;
 		row->checked = checked;
 	}
 }
@@ -232,7 +232,7 @@ gatecheck_judge_row(PG_FUNCTION_ARGS)
 		ereport(ERROR, errcode(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED),
 				errmsg("function must be fired before each inserted row"));
 
-	row = gck_note_add(GCK_NOTE_NEW_ROW, sizeof(NewRow));
+	row = gck_row_state_add(GCK_ROW_STATE_NEW_ROW, sizeof(NewRow));
 	row->table = trigger->tg_relation;
 	row->slot = trigger->tg_trigslot;
 	row->observe = trigger->tg_trigger->tgnargs > 1;
@@ -253,7 +253,7 @@ gatecheck_judge_row(PG_FUNCTION_ARGS)
 bool
 gck_attach_has_judged(const TriggerData *trigger, const char *operation)
 {
-	const NewRow *row = gck_note_find(GCK_NOTE_NEW_ROW);
+	const NewRow *row = gck_row_state_find(GCK_ROW_STATE_NEW_ROW);
 
 	return row != NULL && TRIGGER_FIRED_BY_INSERT(trigger->tg_event) &&
 		   row->table == trigger->tg_relation && row->slot == trigger->tg_trigslot &&
@@ -289,12 +289,12 @@ run_effects(const NewRow *row, ParamListInfo stored)
 	GckAdmission *admission = row->admission;
 	MemoryContext memory = CurrentMemoryContext;
 	GckOpenPlans *writing = gck_plans_reopen(admission->contract->writing);
-	GckSession session;
+	GckRunAs run_as;
 
-	gck_session_enter(&session, admission->contract->environment);
+	gck_run_as_enter(&run_as, admission->contract->environment);
 	PG_TRY();
 	{
-		gck_stand_in_return(row->stand_in, admission, stored);
+		gck_insert_effect_return(row->insert_effect, admission, stored);
 		gck_effects_run(admission);
 	}
 	PG_CATCH();
@@ -308,7 +308,7 @@ run_effects(const NewRow *row, ParamListInfo stored)
 		gck_refuse_row(row->table, admission);
 	}
 	PG_END_TRY();
-	gck_session_leave(&session);
+	gck_run_as_leave(&run_as);
 	gck_plans_close(writing);
 }
 
@@ -348,11 +348,11 @@ PG_FUNCTION_INFO_V1(gatecheck_settle_row);
 Datum
 gatecheck_settle_row(PG_FUNCTION_ARGS)
 {
-	const NewRow *row = gck_note_find(GCK_NOTE_NEW_ROW);
+	const NewRow *row = gck_row_state_find(GCK_ROW_STATE_NEW_ROW);
 
 	if (row == NULL || (row->admission != NULL && !is_stored(row)))
 		PG_RETURN_BOOL(false);
-	gck_note_remove(GCK_NOTE_NEW_ROW);
+	gck_row_state_remove(GCK_ROW_STATE_NEW_ROW);
 	if (row->admission == NULL)
 		PG_RETURN_BOOL(true);
 

@@ -15,9 +15,9 @@
 
 #include "trigger/attachment.h"
 #include "trigger/guard.h"
+#include "trigger/insert_effect.h"
 #include "trigger/install.h"
 #include "trigger/refusal.h"
-#include "trigger/stand_in.h"
 
 typedef struct Key
 {
@@ -60,21 +60,21 @@ compile(GckAttachment *attachment, Relation table)
 {
 	ErrorContextCallback callback = {error_context_stack, name_the_attachment, table};
 	List *versions = versions_of(attachment->operation);
-	GckSession session;
+	GckRunAs run_as;
 	ListCell *cell;
 
 	error_context_stack = &callback;
 	foreach(cell, versions)
 		attachment->checked = bms_add_members(
-			attachment->checked,
-			gck_stand_in_columns(gck_contract_get(attachment->operation, lfirst(cell)), table));
+			attachment->checked, gck_insert_effect_columns(
+									 gck_contract_get(attachment->operation, lfirst(cell)), table));
 
-	gck_session_enter(&session, attachment->environment);
-	gck_session_pin_all(attachment->environment);
+	gck_run_as_enter(&run_as, attachment->environment);
+	gck_run_as_impose_all(attachment->environment);
 	PushActiveSnapshot(GetTransactionSnapshot());
 	gck_proposal_compile(attachment, table, versions);
 	PopActiveSnapshot();
-	gck_session_leave(&session);
+	gck_run_as_leave(&run_as);
 	error_context_stack = callback.previous;
 }
 
@@ -83,8 +83,8 @@ static GckAttachment *
 build(Relation table)
 {
 	GckAttachment *attachment =
-		gck_shared_create(sizeof(GckAttachment), RelationGetRelationName(table));
-	MemoryContext caller = MemoryContextSwitchTo(attachment->shared.memory);
+		gck_refcount_create(sizeof(GckAttachment), RelationGetRelationName(table));
+	MemoryContext caller = MemoryContextSwitchTo(attachment->ref.memory);
 	const GckAttachmentSource *source = gck_attachment_read(RelationGetRelid(table));
 	const GckTrigger *settle = gck_trigger_find(gck_triggers_of(table), GCK_TRIGGER_SETTLE, NULL);
 	Relation attached;
@@ -117,7 +117,7 @@ static bool
 is_current(const GckAttachment *attachment)
 {
 	return gck_operation_refresh(attachment->operation) == attachment->operation &&
-		   gck_formula_lock(attachment->plans);
+		   gck_row_expr_lock(attachment->plans);
 }
 
 /* Frees those of tables that have changed or are gone, and this one. */
@@ -133,7 +133,7 @@ sweep(const Key *key)
 		if (memcmp(&entry->key, key, sizeof(Key)) == 0 ||
 			gck_plans_are_stale(entry->attachment->plans))
 		{
-			gck_shared_release(&entry->attachment->shared);
+			gck_refcount_release(&entry->attachment->ref);
 			hash_search(entries, &entry->key, HASH_REMOVE, NULL);
 		}
 	}
@@ -157,7 +157,7 @@ gck_attachment_get(Relation table)
 
 		if (attachment)
 		{
-			gck_shared_pin(&attachment->shared);
+			gck_refcount_borrow(&attachment->ref);
 			if (is_current(attachment))
 				return attachment;
 		}
@@ -165,7 +165,7 @@ gck_attachment_get(Relation table)
 		sweep(&key);
 		entry = hash_search(entries, &key, HASH_ENTER, NULL);
 		entry->attachment = attachment;
-		gck_shared_keep(&attachment->shared);
+		gck_refcount_keep(&attachment->ref);
 	}
 }
 
@@ -177,7 +177,7 @@ gck_attachment_check(Relation table)
 
 	gck_proposal_check_fields(attachment);
 	foreach(cell, versions_of(attachment->operation))
-		gck_stand_in_get(attachment, gck_contract_get(attachment->operation, lfirst(cell)));
+		gck_insert_effect_get(attachment, gck_contract_get(attachment->operation, lfirst(cell)));
 }
 
 ParamListInfo

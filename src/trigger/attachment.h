@@ -11,7 +11,7 @@
 #include "access/attmap.h"
 
 #include "admit/admission.h"
-#include "trigger/formula.h"
+#include "trigger/row_expr.h"
 
 /* The second argument of an observing attachment's triggers. */
 #define GCK_OBSERVE_ARGUMENT "observe"
@@ -29,7 +29,7 @@ typedef struct GckAttachmentSource
 
 typedef struct GckAttachment
 {
-	GckShared shared;
+	GckRefcount ref;
 	GckAttachmentSource source;
 	const GckOperation *operation;
 	TupleDesc columns; /* of the table that was attached */
@@ -39,8 +39,8 @@ typedef struct GckAttachment
 
 	GckEnvironment *environment; /* the inserter's */
 	GckPlans *plans;
-	GckFormula *proposal;
-	GckFormula *context;
+	GckRowExpr *proposal;
+	GckRowExpr *context;
 	List *field_sets; /* without a proposal expression, one for each version that may judge */
 	List *stand_ins;  /* one for each version that has judged */
 

@@ -18,7 +18,7 @@
 #include "utils/lsyscache.h"
 
 #include "base/compat.h"
-#include "contract/inheritance.h"
+#include "base/inheritance.h"
 #include "trigger/attachment.h"
 #include "trigger/install.h"
 

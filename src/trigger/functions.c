@@ -18,9 +18,9 @@
 
 #include "base/arguments.h"
 #include "base/compat.h"
-#include "contract/inheritance.h"
-#include "contract/privilege.h"
-#include "sql/private.h"
+#include "base/inheritance.h"
+#include "catalog/private.h"
+#include "catalog/privilege.h"
 #include "trigger/attachment.h"
 #include "trigger/install.h"
 

@@ -18,7 +18,7 @@
 #include "parser/parser.h"
 #include "utils/lsyscache.h"
 
-#include "sql/private.h"
+#include "catalog/private.h"
 #include "trigger/install.h"
 
 #define BEFORE_ROW (TRIGGER_TYPE_BEFORE | TRIGGER_TYPE_ROW)
@@ -234,12 +234,12 @@ gck_trigger_create(const List *tree, const GckTrigger *trigger)
 {
 	const GckEnvironment *owner = gck_private_environment();
 	const char *name = choose_name(tree, trigger);
-	GckSession session;
+	GckRunAs run_as;
 	ListCell *cell;
 
 	/* The table's owner may have no access to our schema. */
-	gck_session_enter(&session, owner);
-	gck_session_pin_all(owner);
+	gck_run_as_enter(&run_as, owner);
+	gck_run_as_impose_all(owner);
 
 	/* A partition has its parent's row triggers by the time that we get to it. */
 	foreach(cell, tree)
@@ -247,7 +247,7 @@ gck_trigger_create(const List *tree, const GckTrigger *trigger)
 		if (needs_trigger(lfirst_oid(cell), trigger))
 			create_on(lfirst_oid(cell), trigger, name);
 	}
-	gck_session_leave(&session);
+	gck_run_as_leave(&run_as);
 }
 
 void

@@ -16,8 +16,8 @@
 #include "trigger/guard.h"
 #include "trigger/install.h"
 #include "trigger/move.h"
-#include "trigger/note.h"
 #include "trigger/refusal.h"
+#include "trigger/row_state.h"
 
 typedef struct Move
 {
@@ -29,7 +29,7 @@ typedef struct Move
 static Move *
 move_of(const TriggerData *trigger)
 {
-	Move *move = gck_note_find(GCK_NOTE_MOVE);
+	Move *move = gck_row_state_find(GCK_ROW_STATE_MOVE);
 
 	if (move == NULL || move->origin != trigger->tg_relation ||
 		!ItemPointerEquals(&move->before->t_self, &trigger->tg_trigtuple->t_self))
@@ -46,7 +46,7 @@ gck_move_is_leaving(const TriggerData *trigger)
 Relation
 gck_move_origin(void)
 {
-	const Move *move = gck_note_find(GCK_NOTE_MOVE);
+	const Move *move = gck_row_state_find(GCK_ROW_STATE_MOVE);
 
 	return move && move->left ? move->origin : NULL;
 }
@@ -107,7 +107,7 @@ gatecheck_follow_row(PG_FUNCTION_ARGS)
 
 	if (TRIGGER_FIRED_BY_UPDATE(trigger->tg_event))
 	{
-		move = gck_note_add(GCK_NOTE_MOVE, sizeof(Move));
+		move = gck_row_state_add(GCK_ROW_STATE_MOVE, sizeof(Move));
 		move->origin = trigger->tg_relation;
 		move->before = heap_copytuple(trigger->tg_trigtuple);
 	}
@@ -126,11 +126,11 @@ PG_FUNCTION_INFO_V1(gatecheck_check_move);
 Datum
 gatecheck_check_move(PG_FUNCTION_ARGS)
 {
-	const Move *move = gck_note_find(GCK_NOTE_MOVE);
+	const Move *move = gck_row_state_find(GCK_ROW_STATE_MOVE);
 
 	if (move != NULL && move->left)
 	{
-		gck_note_remove(GCK_NOTE_MOVE);
+		gck_row_state_remove(GCK_ROW_STATE_MOVE);
 		check_move(move, PG_GETARG_HEAPTUPLEHEADER(0));
 	}
 	PG_RETURN_BOOL(false);

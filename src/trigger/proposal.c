@@ -39,7 +39,7 @@ typedef struct FieldSet
 {
 	const GckVersion *version;
 	List *fields;
-	GckFormula *values;
+	GckRowExpr *values;
 	const char *lacking; /* a required property that no column is named after */
 } FieldSet;
 
@@ -94,7 +94,7 @@ resolve_new(ParseState *parser, ColumnRef *reference)
 						   RelationGetRelationName(scope->table)),
 					errhint("Call gate_attach with an expression over the table's columns."));
 	}
-	column = (Node *) gck_formula_column(scope->table, attnum, 0);
+	column = (Node *) gck_row_expr_column(scope->table, attnum, 0);
 	if (attnum == 0)
 		scope->saw_whole_row = true;
 	else
@@ -137,13 +137,13 @@ analyze(Scope *scope, const char *text)
 	return select;
 }
 
-static GckFormula *
+static GckRowExpr *
 compile_expression(Scope *scope, const char *what, const char *text, Oid wanted)
 {
 	GckAttachment *attachment = scope->attachment;
 	Query *select = analyze(scope, text);
 	TargetEntry *target;
-	GckFormula *formula;
+	GckRowExpr *formula;
 	Oid type;
 
 	if (list_length(select->targetList) != 1 || select->jointree->fromlist != NIL ||
@@ -161,7 +161,7 @@ compile_expression(Scope *scope, const char *what, const char *text, Oid wanted)
 			errhint("Build it with jsonb_build_object or to_jsonb."));
 	target->expr = (Expr *) coerce_to_target_type(NULL, (Node *) target->expr, type, wanted, -1,
 												  COERCION_EXPLICIT, COERCE_EXPLICIT_CAST, -1);
-	formula = gck_formula_create(attachment->plans, select);
+	formula = gck_row_expr_create(attachment->plans, select);
 	if (scope->saw_whole_row)
 		attachment->over_whole_row = lappend(attachment->over_whole_row, formula);
 	scope->saw_whole_row = false;
@@ -269,7 +269,7 @@ compile_fields(Scope *scope, const GckVersion *version)
 		else if (set->lacking == NULL && gck_shape_requires(root, lfirst(cell), true))
 			set->lacking = lfirst(cell);
 	}
-	set->values = gck_formula_create(attachment->plans, analyze(scope, sql.data));
+	set->values = gck_row_expr_create(attachment->plans, analyze(scope, sql.data));
 	return set;
 }
 
@@ -318,7 +318,7 @@ append_value(StringInfo json, const Field *field, NullableDatum value)
 static void
 write_fields(const FieldSet *set, ParamListInfo row, GckRequest *request)
 {
-	const NullableDatum *values = gck_formula_run(set->values, row);
+	const NullableDatum *values = gck_row_expr_run(set->values, row);
 	StringInfoData json;
 	ListCell *cell;
 
@@ -366,9 +366,9 @@ propose_columns(const GckAttachment *attachment, ParamListInfo row, GckRequest *
 
 /* NULL for a null. */
 static void *
-evaluate(const char *what, const GckFormula *formula, ParamListInfo row)
+evaluate(const char *what, const GckRowExpr *formula, ParamListInfo row)
 {
-	const NullableDatum *value = gck_formula_run(formula, row);
+	const NullableDatum *value = gck_row_expr_run(formula, row);
 
 	if (value == NULL)
 		ereport(ERROR, errcode(ERRCODE_CARDINALITY_VIOLATION),
@@ -380,9 +380,9 @@ evaluate(const char *what, const GckFormula *formula, ParamListInfo row)
 void
 gck_proposal_make(const GckAttachment *attachment, ParamListInfo row, GckRequest *request)
 {
-	GckSession session;
+	GckRunAs run_as;
 
-	gck_session_enter(&session, attachment->environment);
+	gck_run_as_enter(&run_as, attachment->environment);
 	request->context = attachment->context ? evaluate("context", attachment->context, row) : NULL;
 	if (attachment->proposal)
 	{
@@ -393,7 +393,7 @@ gck_proposal_make(const GckAttachment *attachment, ParamListInfo row, GckRequest
 	}
 	else
 		propose_columns(attachment, row, request);
-	gck_session_leave(&session);
+	gck_run_as_leave(&run_as);
 
 	if (request->context == NULL)
 		request->context = gck_json_empty_object();
@@ -403,17 +403,17 @@ bool
 gck_proposal_differs(const GckAttachment *attachment, ParamListInfo before, ParamListInfo after)
 {
 	bool differs = false;
-	GckSession session;
+	GckRunAs run_as;
 	ListCell *cell;
 
-	gck_session_enter(&session, attachment->environment);
+	gck_run_as_enter(&run_as, attachment->environment);
 	foreach(cell, attachment->over_whole_row)
 	{
-		const NullableDatum *a = gck_formula_run(lfirst(cell), before);
-		const NullableDatum *b = gck_formula_run(lfirst(cell), after);
+		const NullableDatum *a = gck_row_expr_run(lfirst(cell), before);
+		const NullableDatum *b = gck_row_expr_run(lfirst(cell), after);
 
 		differs |= a == NULL || b == NULL || !gck_guard_same_value(*a, *b, false, -1);
 	}
-	gck_session_leave(&session);
+	gck_run_as_leave(&run_as);
 	return differs;
 }

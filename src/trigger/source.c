@@ -12,8 +12,8 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
-#include "contract/inheritance.h"
-#include "sql/private.h"
+#include "base/inheritance.h"
+#include "catalog/private.h"
 #include "trigger/attachment.h"
 
 void

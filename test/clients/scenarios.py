@@ -60,7 +60,7 @@ class Client:
         return done.stdout
 
     def install(self):
-        sql("\\i test/fresh.sql\n\\i examples/shop.sql")
+        sql("\\i test/fixtures/fresh.sql\n\\i examples/shop.sql")
         self.run("define")
         sql(f"SELECT gate_grant('refund', '{AGENT}'); GRANT SELECT ON orders TO {AGENT}")
 
@@ -216,7 +216,7 @@ def main(python, node):
                 print(line, flush=True)
                 count += 1
     finally:
-        sql(f"\\i test/fresh.sql\nDROP ROLE {AGENT}")
+        sql(f"\\i test/fixtures/fresh.sql\nDROP ROLE {AGENT}")
     print(f"1..{count}")
 
 

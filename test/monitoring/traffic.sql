@@ -1,6 +1,6 @@
 -- Verdicts for every metric, with labels that need escaping.
 CREATE EXTENSION gatecheck;
-\i test/shop.sql
+\i test/fixtures/shop.sql
 \set ECHO none
 SELECT gate_define('refund', '1', refund_schema(), refund_steps());
 SELECT gate_define('refund', E'2 "next"\\', refund_schema(), state => 'observe');

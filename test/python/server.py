@@ -1,6 +1,6 @@
 """A server of a test's own, for tests that kill it or cap its memory.
 
-It runs the programs on PATH, where test/cluster has put an installation with gatecheck, and listens
+It runs the programs on PATH, where test/bin/cluster has put an installation with gatecheck, and listens
 only on a socket in its own temporary folder.
 """
 

@@ -1,5 +1,5 @@
 # A database moves to a newer major version, by dump and by pg_upgrade.
-# GATECHECK_NEWER_SERVER names that server's folder, as "test/cluster stage" prints it.
+# GATECHECK_NEWER_SERVER names that server's folder, as "test/bin/cluster stage" prints it.
 use strict;
 use warnings;
 

@@ -1,0 +1,59 @@
+/*
+ * inheritance.c
+ *		Looking up a partition or inheritance tree, without locking it.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "catalog/pg_inherits.h"
+#include "miscadmin.h"
+#include "utils/fmgroids.h"
+
+#include "base/inheritance.h"
+
+List *
+gck_inheritance_parents(Oid relid)
+{
+	Relation inherits = table_open(InheritsRelationId, AccessShareLock);
+	List *parents = NIL;
+	ScanKeyData key;
+	SysScanDesc scan;
+	HeapTuple tuple;
+
+	ScanKeyInit(&key, Anum_pg_inherits_inhrelid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(relid));
+	scan = systable_beginscan(inherits, InheritsRelidSeqnoIndexId, true, NULL, 1, &key);
+	while ((tuple = systable_getnext(scan)) != NULL)
+		parents = lappend_oid(parents, ((Form_pg_inherits) GETSTRUCT(tuple))->inhparent);
+	systable_endscan(scan);
+	table_close(inherits, AccessShareLock);
+	return parents;
+}
+
+bool
+gck_inheritance_is_within(Oid relid, Oid ancestor)
+{
+	ListCell *cell;
+
+	check_stack_depth();
+	if (relid == ancestor)
+		return true;
+	foreach(cell, gck_inheritance_parents(relid))
+	{
+		if (gck_inheritance_is_within(lfirst_oid(cell), ancestor))
+			return true;
+	}
+	return false;
+}
+
+Oid
+gck_inheritance_root(Oid relid)
+{
+	List *parents;
+
+	while ((parents = gck_inheritance_parents(relid)) != NIL)
+		relid = linitial_oid(parents);
+	return relid;
+}

@@ -1,0 +1,211 @@
+/*
+ * private.c
+ *		Reaching the extension's own tables, which only its owner may read or write.
+ *
+ * What is known of the extension is forgotten when any relation or function changes.  That may be
+ * DROP EXTENSION, an update to a version that this library does not match, or REINDEX CONCURRENTLY
+ * giving one of our indexes a new OID.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "catalog/namespace.h"
+#include "catalog/pg_extension.h"
+#include "executor/spi.h"
+#include "utils/datum.h"
+#include "utils/fmgroids.h"
+#include "utils/inval.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
+#include "utils/syscache.h"
+
+#include "catalog/private.h"
+
+static uint64 generation = 1;
+static uint64 checked_at = 0;
+static Oid extension_owner = InvalidOid;
+static const GckEnvironment *environment = NULL;
+
+static void
+note_relation_change(Datum arg, Oid relid)
+{
+	generation++;
+}
+
+static void
+note_function_change(Datum arg, int cache, uint32 hash)
+{
+	generation++;
+}
+
+static Oid
+read_extension_owner(void)
+{
+	Relation extensions = table_open(ExtensionRelationId, AccessShareLock);
+	ScanKeyData key;
+	SysScanDesc scan;
+	HeapTuple tuple;
+	char *version;
+	bool isnull;
+	Oid owner;
+
+	ScanKeyInit(&key, Anum_pg_extension_extname, BTEqualStrategyNumber, F_NAMEEQ,
+				CStringGetDatum("gatecheck"));
+	scan = systable_beginscan(extensions, ExtensionNameIndexId, true, NULL, 1, &key);
+	tuple = systable_getnext(scan);
+	if (!HeapTupleIsValid(tuple))
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+				errmsg("extension \"gatecheck\" is not installed in this database"));
+	owner = ((Form_pg_extension) GETSTRUCT(tuple))->extowner;
+	version = TextDatumGetCString(
+		heap_getattr(tuple, Anum_pg_extension_extversion, RelationGetDescr(extensions), &isnull));
+	systable_endscan(scan);
+	table_close(extensions, AccessShareLock);
+
+	if (strcmp(version, GATECHECK_VERSION) != 0)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("gatecheck library version %s does not match installed version %s",
+					   GATECHECK_VERSION, version),
+				errhint("Run ALTER EXTENSION gatecheck UPDATE, in a new connection."));
+	return owner;
+}
+
+const GckEnvironment *
+gck_private_environment(void)
+{
+	uint64 read_at = generation;
+	Oid owner;
+
+	if (checked_at == generation)
+		return environment;
+
+	owner = read_extension_owner();
+	if (owner != extension_owner)
+	{
+		/* Plans may still point to the former owner's environment, so it is never freed. */
+		MemoryContext caller = MemoryContextSwitchTo(CacheMemoryContext);
+		const GckEnvironment *created = gck_environment_create(owner, NULL);
+
+		MemoryContextSwitchTo(caller);
+		if (environment == NULL)
+		{
+			CacheRegisterRelcacheCallback(note_relation_change, 0);
+			CacheRegisterSyscacheCallback(PROCOID, note_function_change, 0);
+		}
+		environment = created;
+		extension_owner = owner;
+	}
+	checked_at = read_at;
+	return environment;
+}
+
+Oid
+gck_private_relid(const char *name)
+{
+	Oid relid = get_relname_relid(name, get_namespace_oid(GCK_PRIVATE_SCHEMA, false));
+
+	if (!OidIsValid(relid))
+		elog(ERROR, "relation \"%s.%s\" is missing", GCK_PRIVATE_SCHEMA, name);
+	return relid;
+}
+
+Oid
+gck_private_relation(GckPrivateRelation *relation)
+{
+	gck_private_environment();
+	if (relation->generation != generation)
+	{
+		uint64 read_at = generation;
+
+		relation->relid = gck_private_relid(relation->name);
+		relation->generation = read_at;
+	}
+	return relation->relid;
+}
+
+GckValue *
+gck_private_copy_row(TupleDesc columns, const Datum *values, const bool *nulls)
+{
+	GckValue *row = palloc(sizeof(GckValue) * columns->natts);
+
+	for (int c = 0; c < columns->natts; c++)
+	{
+		Form_pg_attribute column = TupleDescAttr(columns, c);
+
+		row[c] = (GckValue){column->atttypid, 0, nulls[c]};
+		if (nulls[c])
+			continue;
+		row[c].datum = column->attlen == -1
+						   ? PointerGetDatum(PG_DETOAST_DATUM_COPY(values[c]))
+						   : datumCopy(values[c], column->attbyval, column->attlen);
+	}
+	return row;
+}
+
+static List *
+copy_rows(const SPITupleTable *table)
+{
+	Datum *values = palloc(sizeof(Datum) * table->tupdesc->natts);
+	bool *nulls = palloc(sizeof(bool) * table->tupdesc->natts);
+	List *rows = NIL;
+
+	for (uint64 i = 0; i < table->numvals; i++)
+	{
+		heap_deform_tuple(table->vals[i], table->tupdesc, values, nulls);
+		rows = lappend(rows, gck_private_copy_row(table->tupdesc, values, nulls));
+	}
+	return rows;
+}
+
+static List *
+run(const char *sql, int count, const GckValue *parameters, bool read_only)
+{
+	const GckEnvironment *owner = gck_private_environment();
+	MemoryContext caller = CurrentMemoryContext;
+	Oid *types = palloc(sizeof(Oid) * count);
+	Datum *values = palloc(sizeof(Datum) * count);
+	char *nulls = palloc(count);
+	GckRunAs run_as;
+	List *rows;
+	int status;
+
+	for (int i = 0; i < count; i++)
+	{
+		types[i] = parameters[i].type;
+		values[i] = parameters[i].datum;
+		nulls[i] = parameters[i].isnull ? 'n' : ' ';
+	}
+
+	gck_run_as_enter(&run_as, owner);
+	gck_run_as_impose_all(owner);
+	SPI_connect();
+	status = SPI_execute_with_args(sql, count, types, values, nulls, read_only, 0);
+	if (status < 0)
+		elog(ERROR, "could not run \"%s\": %s", sql, SPI_result_code_string(status));
+	MemoryContextSwitchTo(caller);
+	rows = SPI_tuptable ? copy_rows(SPI_tuptable) : NIL;
+	SPI_finish();
+	gck_run_as_leave(&run_as);
+	return rows;
+}
+
+List *
+gck_private_select(const char *sql, int count, const GckValue *parameters)
+{
+	List *rows;
+
+	PushActiveSnapshot(GetLatestSnapshot());
+	rows = run(sql, count, parameters, true);
+	PopActiveSnapshot();
+	return rows;
+}
+
+List *
+gck_private_execute(const char *sql, int count, const GckValue *parameters)
+{
+	return run(sql, count, parameters, false);
+}

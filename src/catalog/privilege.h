@@ -1,0 +1,36 @@
+/*
+ * privilege.h
+ *		Who may do what with an operation.  The checks are of the current user.
+ */
+#ifndef GCK_CATALOG_PRIVILEGE_H
+#define GCK_CATALOG_PRIVILEGE_H
+
+#include "catalog/operation.h"
+
+/* The tenant as the ledger stores it: empty when the context has none. */
+extern const char *gck_context_tenant(const Jsonb *context);
+
+extern bool gck_privilege_owns(const GckOperation *operation);
+extern void gck_privilege_require_owner(const GckOperation *operation);
+
+/* With a NULL tenant, a grant for any tenant will do. */
+extern bool gck_privilege_held(const GckOperation *operation, GckPrivilege privilege,
+							   const char *tenant);
+extern void gck_privilege_require(const GckOperation *operation, GckPrivilege privilege,
+								  const char *tenant);
+
+/* Is it held whatever the tenant? */
+extern bool gck_privilege_held_for_all(const GckOperation *operation, GckPrivilege privilege);
+
+/* Requires "review".  A grant that pins "actor" lets its holder review under that name only. */
+extern void gck_privilege_require_reviewer(const GckOperation *operation, const char *tenant,
+										   const char *reviewer);
+
+/*
+ * Requires the privilege for this context, and returns it with the grant's pinned fields filled
+ * in.  Raises if it claims another value for one of them.
+ */
+extern Jsonb *gck_privilege_pin(const GckOperation *operation, GckPrivilege privilege,
+								Jsonb *context);
+
+#endif

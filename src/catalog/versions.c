@@ -1,0 +1,85 @@
+/*
+ * versions.c
+ *		gate_define, gate_set_state and gate_drop.
+ */
+#include "postgres.h"
+
+#include "utils/builtins.h"
+#include "utils/timestamp.h"
+
+#include "base/arguments.h"
+#include "catalog/define.h"
+#include "contract/contract.h"
+#include "fixture/fixture.h"
+
+static GckState
+state_argument(FunctionCallInfo fcinfo, int number)
+{
+	return gck_choose("state", gck_required_text(fcinfo, number), gck_state_names,
+					  lengthof(gck_state_names));
+}
+
+static void
+set_state(const GckOperation *operation, const char *name, GckState state, bool alongside)
+{
+	const GckVersion *version = gck_version_get(operation, name);
+
+	/* A version that no longer compiles must not replace one that works. */
+	if (state != GCK_STATE_RETIRED)
+		gck_contract_get(operation, version);
+	if (state == GCK_STATE_ENFORCE)
+		gck_fixtures_require(operation, version);
+	gck_define_set_state(operation->name, name, state, alongside);
+}
+
+PG_FUNCTION_INFO_V1(gatecheck_define);
+
+Datum
+gatecheck_define(PG_FUNCTION_ARGS)
+{
+	GckDefinition definition = {
+		.operation = gck_required_text(fcinfo, 0),
+		.version = gck_required_text(fcinfo, 1),
+		.schema = gck_required_text(fcinfo, 2),
+		.steps = gck_required_argument(fcinfo, 3),
+		.steps_type = get_fn_expr_argtype(fcinfo->flinfo, 3),
+		.context = gck_optional_text(fcinfo, 4),
+		.version_field = gck_optional_text(fcinfo, 5),
+		.require_key = DatumGetBool(gck_required_argument(fcinfo, 8)),
+		.max_attempts = DatumGetInt32(gck_required_argument(fcinfo, 9)),
+		.keep = gck_choose("keep", gck_required_text(fcinfo, 10), gck_keep_names,
+						   lengthof(gck_keep_names)),
+		.hold_for = DatumGetIntervalP(gck_required_argument(fcinfo, 11)),
+	};
+	GckState state = state_argument(fcinfo, 6);
+	bool alongside = DatumGetBool(gck_required_argument(fcinfo, 7));
+	GckDigest hash;
+
+	if (gck_define(&definition, &hash))
+		set_state(gck_operation_get(definition.operation), definition.version, state, alongside);
+	PG_RETURN_TEXT_P(cstring_to_text(gck_digest_hex(&hash)));
+}
+
+PG_FUNCTION_INFO_V1(gatecheck_set_state);
+
+Datum
+gatecheck_set_state(PG_FUNCTION_ARGS)
+{
+	set_state(gck_define_lock(gck_required_text(fcinfo, 0)), gck_required_text(fcinfo, 1),
+			  state_argument(fcinfo, 2), DatumGetBool(gck_required_argument(fcinfo, 3)));
+	PG_RETURN_VOID();
+}
+
+PG_FUNCTION_INFO_V1(gatecheck_drop);
+
+Datum
+gatecheck_drop(PG_FUNCTION_ARGS)
+{
+	const GckOperation *operation = gck_define_lock(gck_required_text(fcinfo, 0));
+	const char *version = gck_optional_text(fcinfo, 1);
+
+	gck_define_drop(operation, version);
+	if (version == NULL)
+		gck_fixtures_drop_all(operation);
+	PG_RETURN_VOID();
+}

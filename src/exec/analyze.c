@@ -1,0 +1,391 @@
+/*
+ * analyze.c
+ *		Finding out what code a statement or an expression can run.
+ *
+ * Two things follow from it: which settings must be pinned, and whether an expression's state may
+ * be kept from one transaction to the next.  Only what is listed here is trusted.  The rest is
+ * opaque: it may look up names, cache what a transaction's end frees, or call us again.
+ *
+ * Operator classes are trusted, since only a superuser can create one.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/htup_details.h"
+#include "access/transam.h"
+#include "catalog/namespace.h"
+#include "catalog/pg_aggregate.h"
+#include "catalog/pg_am.h"
+#include "catalog/pg_language.h"
+#include "catalog/pg_proc.h"
+#include "catalog/pg_trigger.h"
+#include "catalog/pg_type.h"
+#include "commands/trigger.h"
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+#include "rewrite/rewriteHandler.h"
+#include "utils/builtins.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/syscache.h"
+#include "utils/typcache.h"
+
+#include "exec/analyze.h"
+
+static bool survey_walker(Node *node, void *context);
+
+static void
+require_pins(GckAnalysis *survey, GckImposed pins)
+{
+	survey->pins = Max(survey->pins, pins);
+}
+
+static void
+found_opaque(GckAnalysis *survey)
+{
+	survey->opaque = true;
+	require_pins(survey, GCK_IMPOSE_ALL);
+}
+
+static bool
+is_time_type(Oid type)
+{
+	return type == DATEOID || type == TIMEOID || type == TIMETZOID || type == TIMESTAMPOID ||
+		   type == TIMESTAMPTZOID || type == INTERVALOID;
+}
+
+/* Does a value of this type turn into text without any name being looked up? */
+static bool
+is_plain_type(Oid type)
+{
+	static const Oid types[] = {BOOLOID,	INT2OID, INT4OID,	 INT8OID,	FLOAT4OID,
+								FLOAT8OID,	TEXTOID, VARCHAROID, BPCHAROID, NUMERICOID,
+								UNKNOWNOID, UUIDOID, JSONOID,	 JSONBOID};
+
+	for (size_t i = 0; i < lengthof(types); i++)
+	{
+		if (type == types[i])
+			return true;
+	}
+	return is_time_type(type);
+}
+
+/* Functions that take any type, and run nothing but their arguments' output functions. */
+static bool
+formats_plain_values(const FuncExpr *call)
+{
+	ListCell *cell;
+
+	if (call->funcid != F_FORMAT_TEXT_ANY && call->funcid != F_CONCAT &&
+		call->funcid != F_CONCAT_WS && call->funcid != F_TO_JSONB &&
+		call->funcid != F_JSONB_BUILD_OBJECT_ANY && call->funcid != F_JSONB_BUILD_ARRAY_ANY)
+		return false;
+
+	foreach(cell, call->args)
+	{
+		if (!is_plain_type(exprType(lfirst(cell))))
+			return false;
+	}
+	return true;
+}
+
+/* Built-in functions that are not immutable, yet read no setting. */
+static bool
+ignores_settings(Oid function)
+{
+	return function == F_NEXTVAL || function == F_NOW || function == F_TRANSACTION_TIMESTAMP ||
+		   function == F_STATEMENT_TIMESTAMP || function == F_CLOCK_TIMESTAMP ||
+		   function == F_GEN_RANDOM_UUID || function == F_ENUM_IN || function == F_ENUM_OUT;
+}
+
+static bool
+works_on_times(const FormData_pg_proc *function)
+{
+	for (int i = 0; i < function->pronargs; i++)
+	{
+		if (is_time_type(function->proargtypes.values[i]))
+			return true;
+	}
+	return is_time_type(function->prorettype);
+}
+
+static HeapTuple
+function_tuple(Oid function)
+{
+	HeapTuple tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(function));
+
+	if (!HeapTupleIsValid(tuple))
+		elog(ERROR, "cache lookup failed for function %u", function);
+	return tuple;
+}
+
+/* Our immutable functions read no caller's setting, and our triggers pin what they need. */
+static bool
+is_in_this_library(Oid function)
+{
+	HeapTuple tuple = function_tuple(function);
+	bool isnull;
+	Datum library = SysCacheGetAttr(PROCOID, tuple, Anum_pg_proc_probin, &isnull);
+	bool ours = ((Form_pg_proc) GETSTRUCT(tuple))->prolang == ClanguageId && !isnull &&
+				strcmp(TextDatumGetCString(library), "$libdir/gatecheck") == 0;
+
+	ReleaseSysCache(tuple);
+	return ours;
+}
+
+static bool
+survey_function(Oid function, void *context)
+{
+	GckAnalysis *survey = context;
+	HeapTuple tuple = function_tuple(function);
+	Form_pg_proc form = (Form_pg_proc) GETSTRUCT(tuple);
+
+	/* Built-in ones too: EXECUTE is checked only when an expression's state is made. */
+	gck_plans_depend_on_object(survey->plans, PROCOID, function);
+	survey->draws_sequence |= function == F_NEXTVAL;
+
+	if (function >= FirstGenbkiObjectId || form->prolang != INTERNALlanguageId)
+	{
+		bool pure = form->provolatile == PROVOLATILE_IMMUTABLE;
+
+		if (!(pure || survey->in_trigger_when) || !is_in_this_library(function))
+			found_opaque(survey);
+	}
+	else if (form->provolatile != PROVOLATILE_IMMUTABLE && !ignores_settings(function))
+	{
+		if (form->provolatile == PROVOLATILE_STABLE && works_on_times(form))
+			require_pins(survey, GCK_IMPOSE_LOCALE);
+		else
+			found_opaque(survey);
+	}
+	ReleaseSysCache(tuple);
+	return false;
+}
+
+/* An expression's state holds the constraints of the domain, and of those that it is based on. */
+static void
+survey_domain(GckAnalysis *survey, Oid domain)
+{
+	DomainConstraintRef *reference = palloc(sizeof(DomainConstraintRef));
+	ListCell *cell;
+
+	for (Oid type = domain; OidIsValid(type);)
+	{
+		HeapTuple tuple = SearchSysCache1(TYPEOID, ObjectIdGetDatum(type));
+
+		if (!HeapTupleIsValid(tuple))
+			elog(ERROR, "cache lookup failed for type %u", type);
+		if (isAnyTempNamespace(((Form_pg_type) GETSTRUCT(tuple))->typnamespace))
+			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+					errmsg("cannot use temporary type %s in a contract", format_type_be(type)),
+					errhint("Use a permanent type."));
+		gck_plans_depend_on_object(survey->plans, TYPEOID, type);
+		type = ((Form_pg_type) GETSTRUCT(tuple))->typbasetype;
+		ReleaseSysCache(tuple);
+	}
+
+	InitDomainConstraintRef(domain, reference, CurrentMemoryContext, false);
+	foreach(cell, reference->constraints)
+		gck_analyze_node(survey, ((DomainConstraintState *) lfirst(cell))->check_expr);
+}
+
+/* Does the node run nothing but its children and the functions that it names? */
+static bool
+is_transparent(const Node *node)
+{
+	switch (nodeTag(node))
+	{
+		case T_Aggref:
+			/* An aggregate that sorts its input holds files. */
+			return ((const Aggref *) node)->aggkind == AGGKIND_NORMAL &&
+				   ((const Aggref *) node)->aggorder == NIL &&
+				   ((const Aggref *) node)->aggdistinct == NIL;
+		case T_SQLValueFunction:
+			return ((const SQLValueFunction *) node)->op != SVFOP_CURRENT_SCHEMA;
+		case T_Var:
+#if PG_VERSION_NUM >= 180000
+			return ((const Var *) node)->varreturningtype == VAR_RETURNING_DEFAULT;
+#endif
+		case T_ArrayCoerceExpr:
+		case T_ArrayExpr:
+		case T_BoolExpr:
+		case T_BooleanTest:
+		case T_CaseExpr:
+		case T_CaseTestExpr:
+		case T_CoalesceExpr:
+		case T_CoerceToDomain:
+		case T_CoerceToDomainValue:
+		case T_CoerceViaIO:
+		case T_CollateExpr:
+		case T_CommonTableExpr:
+		case T_Const:
+		case T_DistinctExpr:
+		case T_FieldSelect:
+		case T_FromExpr:
+		case T_FuncExpr:
+		case T_InferenceElem:
+		case T_JoinExpr:
+		case T_List:
+		case T_MergeAction:
+		case T_MinMaxExpr:
+		case T_NextValueExpr:
+		case T_NullIfExpr:
+		case T_NullTest:
+		case T_OnConflictExpr:
+		case T_OpExpr:
+		case T_Param:
+		case T_RangeTblRef:
+		case T_RelabelType:
+		case T_ScalarArrayOpExpr:
+		case T_SetOperationStmt:
+		case T_SubLink:
+		case T_SubscriptingRef:
+		case T_TargetEntry:
+			return true;
+		default:
+			return false;
+	}
+}
+
+static bool
+survey_walker(Node *node, void *context)
+{
+	GckAnalysis *survey = context;
+
+	if (node == NULL)
+		return false;
+	check_stack_depth();
+	if (IsA(node, Query))
+		return query_tree_walker((Query *) node, survey_walker, context, 0);
+
+	if (!is_transparent(node))
+		found_opaque(survey);
+
+	if (IsA(node, CoerceToDomain))
+		survey_domain(survey, ((CoerceToDomain *) node)->resulttype);
+	else if (IsA(node, NextValueExpr))
+		survey->draws_sequence = true;
+	else if (IsA(node, SQLValueFunction))
+		require_pins(survey, GCK_IMPOSE_LOCALE);
+	else if (IsA(node, FuncExpr) && formats_plain_values((FuncExpr *) node))
+	{
+		gck_plans_depend_on_object(survey->plans, PROCOID, ((FuncExpr *) node)->funcid);
+		require_pins(survey, GCK_IMPOSE_LOCALE);
+	}
+	else
+		(void) check_functions_in_node(node, survey_function, context);
+
+	return expression_tree_walker(node, survey_walker, context);
+}
+
+void
+gck_analyze_node(GckAnalysis *survey, void *node)
+{
+	(void) survey_walker(node, survey);
+}
+
+static bool
+fires_on(const Trigger *trigger, CmdType command)
+{
+	switch (command)
+	{
+		case CMD_INSERT:
+			return TRIGGER_FOR_INSERT(trigger->tgtype);
+		case CMD_UPDATE:
+			return TRIGGER_FOR_UPDATE(trigger->tgtype);
+		case CMD_DELETE:
+			return TRIGGER_FOR_DELETE(trigger->tgtype);
+		default:
+			return true;
+	}
+}
+
+/* These write nothing, and qualify every name in the queries that they run. */
+static bool
+only_checks_keys(Oid function)
+{
+	return function == F_RI_FKEY_CHECK_INS || function == F_RI_FKEY_CHECK_UPD ||
+		   function == F_RI_FKEY_NOACTION_DEL || function == F_RI_FKEY_NOACTION_UPD ||
+		   function == F_RI_FKEY_RESTRICT_DEL || function == F_RI_FKEY_RESTRICT_UPD ||
+		   function == F_UNIQUE_KEY_RECHECK;
+}
+
+/* A trigger's function is looked up for each statement, so it makes nothing opaque. */
+static void
+survey_trigger(GckAnalysis *survey, const Trigger *trigger)
+{
+	if (only_checks_keys(trigger->tgfoid))
+		require_pins(survey, GCK_IMPOSE_LOCALE);
+	else if (is_in_this_library(trigger->tgfoid))
+		gck_plans_depend_on_object(survey->plans, PROCOID, trigger->tgfoid);
+	else
+		require_pins(survey, GCK_IMPOSE_ALL);
+
+	if (trigger->tgqual != NULL)
+	{
+		survey->in_trigger_when = true;
+		gck_analyze_node(survey, stringToNode(trigger->tgqual));
+		survey->in_trigger_when = false;
+	}
+}
+
+static void
+survey_indexes(GckAnalysis *survey, Relation table)
+{
+	ListCell *cell;
+
+	foreach(cell, RelationGetIndexList(table))
+	{
+		Relation index = index_open(lfirst_oid(cell), AccessShareLock);
+
+		/* GiST, for one, calls a range type's difference function, which anyone may write. */
+		if (index->rd_rel->relam != BTREE_AM_OID && index->rd_rel->relam != HASH_AM_OID)
+			require_pins(survey, GCK_IMPOSE_ALL);
+		gck_analyze_node(survey, RelationGetIndexExpressions(index));
+		gck_analyze_node(survey, RelationGetIndexPredicate(index));
+		index_close(index, AccessShareLock);
+	}
+}
+
+static void
+survey_constraints(GckAnalysis *survey, Relation table)
+{
+	TupleDesc columns = RelationGetDescr(table);
+
+	for (int i = 0; columns->constr != NULL && i < columns->constr->num_check; i++)
+		gck_analyze_node(survey, stringToNode(columns->constr->check[i].ccbin));
+
+	for (int i = 0; i < columns->natts; i++)
+	{
+		if (TupleDescAttr(columns, i)->attgenerated)
+			gck_analyze_node(survey, build_column_default(table, i + 1));
+	}
+}
+
+void
+gck_analyze_target(GckAnalysis *survey, Relation table, CmdType command)
+{
+	TriggerDesc *triggers;
+
+	/* Partitions have keys to compute, and rows may be routed to any of them. */
+	if (table->rd_rel->relkind != RELKIND_RELATION || table->rd_rel->relispartition)
+	{
+		found_opaque(survey);
+		return;
+	}
+
+	if (command != CMD_DELETE)
+	{
+		survey_constraints(survey, table);
+		survey_indexes(survey, table);
+	}
+
+	/* A copy, because any catalog access may rebuild the original. */
+	triggers = CopyTriggerDesc(table->trigdesc);
+	for (int i = 0; triggers != NULL && i < triggers->numtriggers; i++)
+	{
+		if (fires_on(&triggers->triggers[i], command))
+			survey_trigger(survey, &triggers->triggers[i]);
+	}
+}

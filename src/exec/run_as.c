@@ -1,0 +1,300 @@
+/*
+ * run_as.c
+ *		Running stored SQL as a chosen role, under settings that the caller cannot change.
+ *
+ * Changing a setting costs microseconds and reading its variable next to nothing, so every pin
+ * compares first.  Nothing is remembered between pins: whatever ran in between may have changed a
+ * setting, or ended the subtransaction that had pinned it.
+ */
+#include "postgres.h"
+
+#include "access/gin.h"
+#include "catalog/namespace.h"
+#include "lib/stringinfo.h"
+#include "miscadmin.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "parser/parse_expr.h"
+#include "parser/parser.h"
+#include "tsearch/ts_cache.h"
+#include "utils/array.h"
+#include "utils/builtins.h"
+#include "utils/bytea.h"
+#include "utils/float.h"
+#include "utils/guc.h"
+#include "utils/lsyscache.h"
+#include "utils/pg_locale.h"
+#include "utils/rls.h"
+#include "utils/xml.h"
+
+#include "exec/run_as.h"
+
+typedef struct FixedSwitch
+{
+	const char *name;
+	const bool *variable;
+	bool value;
+} FixedSwitch;
+
+typedef struct FixedChoice
+{
+	const char *name;
+	const int *variable;
+	int value;
+	const char *spelling;
+} FixedChoice;
+
+typedef struct CapturedSetting
+{
+	const char *name;
+	char *const *variable; /* NULL where the server exports none */
+	GckImposed pins;
+} CapturedSetting;
+
+/* These are the server's defaults, so entering a session seldom changes any. */
+static const FixedSwitch basic_switches[] = {
+	{"array_nulls", &Array_nulls, true},
+	{"quote_all_identifiers", &quote_all_identifiers, false},
+	{"standard_conforming_strings", &standard_conforming_strings, true},
+	{"transform_null_equals", &Transform_null_equals, false},
+	/* These show the caller values or row counts. */
+	{"debug_print_parse", &Debug_print_parse, false},
+	{"debug_print_plan", &Debug_print_plan, false},
+	{"debug_print_rewritten", &Debug_print_rewritten, false},
+	{"trace_sort", &trace_sort, false},
+	/* This sends the client an error that would have been caught, with the row that it quotes. */
+	{"exit_on_error", &ExitOnAnyError, false},
+};
+
+static const FixedChoice basic_choices[] = {
+	{"backslash_quote", &backslash_quote, BACKSLASH_QUOTE_SAFE_ENCODING, "safe_encoding"},
+	{"bytea_output", &bytea_output, BYTEA_OUTPUT_HEX, "hex"},
+	{"gin_fuzzy_search_limit", &GinFuzzySearchLimit, 0, "0"},
+	{"xmlbinary", &xmlbinary, XMLBINARY_BASE64, "base64"},
+	{"xmloption", &xmloption, XMLOPTION_CONTENT, "content"},
+};
+
+static const FixedChoice locale_choices[] = {
+	{"DateStyle", &DateStyle, USE_ISO_DATES, "ISO, MDY"},
+	{"DateStyle", &DateOrder, DATEORDER_MDY, "ISO, MDY"},
+	{"IntervalStyle", &IntervalStyle, INTSTYLE_POSTGRES, "postgres"},
+};
+
+static const FixedSwitch planner_switches[] = {
+	{"enable_bitmapscan", &enable_bitmapscan, true},
+	{"enable_hashagg", &enable_hashagg, true},
+	{"enable_hashjoin", &enable_hashjoin, true},
+	{"enable_indexscan", &enable_indexscan, true},
+	{"enable_material", &enable_material, true},
+	{"enable_mergejoin", &enable_mergejoin, true},
+	{"enable_nestloop", &enable_nestloop, true},
+	{"enable_partition_pruning", &enable_partition_pruning, true},
+	{"enable_sort", &enable_sort, true},
+	{"enable_tidscan", &enable_tidscan, true},
+};
+
+#define SEARCH_PATH 0
+
+static const CapturedSetting captured_settings[] = {
+	[SEARCH_PATH] = {"search_path", &namespace_search_path, GCK_IMPOSE_ALL},
+	{"TimeZone", NULL, GCK_IMPOSE_LOCALE},
+	{"timezone_abbreviations", NULL, GCK_IMPOSE_LOCALE},
+	{"lc_monetary", &locale_monetary, GCK_IMPOSE_LOCALE},
+	{"lc_numeric", &locale_numeric, GCK_IMPOSE_LOCALE},
+	{"lc_time", &locale_time, GCK_IMPOSE_LOCALE},
+	{"default_text_search_config", &TSCurrentConfig, GCK_IMPOSE_ALL},
+};
+
+struct GckEnvironment
+{
+	Oid role;
+	const char *values[lengthof(captured_settings)]; /* NULL leaves a setting as it is */
+};
+
+static const char *
+current_value(const CapturedSetting *setting)
+{
+	return setting->variable ? *setting->variable : GetConfigOption(setting->name, false, false);
+}
+
+/* Unless it is named, the temporary schema is searched first; so it is named, last. */
+static char *
+resolved_search_path(void)
+{
+	StringInfoData path;
+	ListCell *cell;
+
+	initStringInfo(&path);
+	foreach(cell, fetch_search_path(true))
+	{
+		char *name = get_namespace_name(lfirst_oid(cell));
+
+		if (name != NULL && !isAnyTempNamespace(lfirst_oid(cell)))
+			appendStringInfo(&path, "%s, ", quote_identifier(name));
+	}
+	appendStringInfoString(&path, "pg_temp");
+	return path.data;
+}
+
+static void
+push_string(JsonbParseState **state, JsonbIteratorToken token, const char *string)
+{
+	JsonbValue value = {.type = jbvString};
+
+	value.val.string.val = pstrdup(string);
+	value.val.string.len = (int) strlen(string);
+	pushJsonbValue(state, token, &value);
+}
+
+Jsonb *
+gck_environment_capture(void)
+{
+	JsonbParseState *state = NULL;
+
+	pushJsonbValue(&state, WJB_BEGIN_OBJECT, NULL);
+	for (size_t i = 0; i < lengthof(captured_settings); i++)
+	{
+		const CapturedSetting *setting = &captured_settings[i];
+
+		push_string(&state, WJB_KEY, setting->name);
+		push_string(&state, WJB_VALUE,
+					i == SEARCH_PATH ? resolved_search_path() : current_value(setting));
+	}
+	return JsonbValueToJsonb(pushJsonbValue(&state, WJB_END_OBJECT, NULL));
+}
+
+static char *
+captured_value(const Jsonb *captured, const char *name)
+{
+	JsonbValue value;
+
+	if (!JB_ROOT_IS_OBJECT(captured) ||
+		!getKeyJsonValueFromContainer(&unconstify(Jsonb *, captured)->root, name,
+									  (int) strlen(name), &value) ||
+		value.type != jbvString)
+		ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
+				errmsg("stored settings have no value for \"%s\"", name),
+				errhint("Drop the contract and define it again."));
+	return pnstrdup(value.val.string.val, value.val.string.len);
+}
+
+GckEnvironment *
+gck_environment_create(Oid role, const Jsonb *captured)
+{
+	GckEnvironment *environment = palloc0(sizeof(GckEnvironment));
+
+	environment->role = role;
+	environment->values[SEARCH_PATH] = "pg_catalog, pg_temp";
+	for (size_t i = 0; captured != NULL && i < lengthof(captured_settings); i++)
+		environment->values[i] = captured_value(captured, captured_settings[i].name);
+	return environment;
+}
+
+/*
+ * Each change gets a nest level of its own, because a value cannot be saved at a level where
+ * stored code has SET it.  Ending any lower level ends this one too.
+ */
+static void
+change_setting(const char *name, const char *value)
+{
+	(void) NewGUCNestLevel();
+	(void) set_config_option(name, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, ERROR,
+							 false);
+}
+
+static inline void
+pin_switch(const char *name, bool current, bool value)
+{
+	if (unlikely(current != value))
+		change_setting(name, value ? "on" : "off");
+}
+
+static inline void
+pin_switches(const FixedSwitch *switches, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		pin_switch(switches[i].name, *switches[i].variable, switches[i].value);
+}
+
+static inline void
+pin_choices(const FixedChoice *choices, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+	{
+		if (unlikely(*choices[i].variable != choices[i].value))
+			change_setting(choices[i].name, choices[i].spelling);
+	}
+}
+
+static void
+pin_basic(void)
+{
+	pin_switches(basic_switches, lengthof(basic_switches));
+	pin_choices(basic_choices, lengthof(basic_choices));
+
+	/* All positive values print alike, and drivers set various ones. */
+	if (unlikely(extra_float_digits <= 0))
+		change_setting("extra_float_digits", "1");
+}
+
+void
+gck_run_as_enter(GckRunAs *run_as, const GckEnvironment *environment)
+{
+	GetUserIdAndSecContext(&run_as->user, &run_as->security_context);
+
+	/* A foreign key's cascade may be the caller; its exemption from row security is not ours. */
+	SetUserIdAndSecContext(environment->role, (run_as->security_context & ~SECURITY_NOFORCE_RLS) |
+												  SECURITY_LOCAL_USERID_CHANGE);
+	run_as->nest_level = NewGUCNestLevel();
+	pin_basic();
+}
+
+void
+gck_run_as_impose(const GckEnvironment *environment, GckImposed pins)
+{
+	if (pins == GCK_IMPOSE_BASIC)
+		return;
+
+	pin_choices(locale_choices, lengthof(locale_choices));
+	for (size_t i = 0; i < lengthof(captured_settings); i++)
+	{
+		const CapturedSetting *setting = &captured_settings[i];
+		const char *value = environment->values[i];
+
+		if (setting->pins <= pins && value != NULL && strcmp(current_value(setting), value) != 0)
+			change_setting(setting->name, value);
+	}
+	if (pins == GCK_IMPOSE_ALL)
+		pin_switch("row_security", row_security, false);
+}
+
+void
+gck_run_as_impose_all(const GckEnvironment *environment)
+{
+	gck_run_as_impose(environment, GCK_IMPOSE_ALL);
+}
+
+int
+gck_run_as_impose_planner(bool keyed)
+{
+	int nest_level = NewGUCNestLevel();
+
+	pin_switches(planner_switches, lengthof(planner_switches));
+	pin_switch("enable_seqscan", enable_seqscan, !keyed);
+	pin_switch("enable_indexonlyscan", enable_indexonlyscan, !keyed);
+
+	/* A bitmap scan pays by ordering its reads, which does nothing for a few rows. */
+	if (keyed)
+	{
+		change_setting("seq_page_cost", "1");
+		change_setting("random_page_cost", "1");
+	}
+	return nest_level;
+}
+
+void
+gck_run_as_leave(GckRunAs *run_as)
+{
+	AtEOXact_GUC(true, run_as->nest_level);
+	SetUserIdAndSecContext(run_as->user, run_as->security_context);
+}

@@ -1,0 +1,164 @@
+/*
+ * dependents.c
+ *		Which of a contract's steps depend on one value of the proposal or the context.
+ */
+#include "postgres.h"
+
+#include "mutate/mutator.h"
+#include "json/pointer.h"
+
+typedef struct Search
+{
+	const GckAdmission *admission;
+	GckSource source;
+	const char *pointer;
+	Bitmapset *dependent; /* the ids of the steps so far that depend on it */
+	GckDependents use;
+} Search;
+
+static bool
+is_within(const char *inner, const char *outer)
+{
+	size_t length = strlen(outer);
+
+	return strncmp(inner, outer, length) == 0 && (inner[length] == '\0' || inner[length] == '/');
+}
+
+/* NULL if the variable is not from the document in question. */
+static const char *
+pointer_of(const Search *search, const GckVariable *variable, int element)
+{
+	StringInfoData pointer;
+	ListCell *cell;
+
+	if (search->source == GCK_FROM_PROPOSAL && variable->source == GCK_FROM_ELEMENT)
+	{
+		const char *place = gck_bind_pointer(search->admission, variable, element);
+
+		return *place ? place : NULL;
+	}
+	if (search->source == GCK_FROM_PROPOSAL && variable->source == GCK_FROM_GIVEN)
+		return "";
+	if (variable->source != search->source)
+		return NULL;
+	initStringInfo(&pointer);
+	foreach(cell, variable->path)
+		gck_json_pointer_append(&pointer, lfirst(cell), strlen(lfirst(cell)));
+	return pointer.data;
+}
+
+static void
+note_lock(Search *search, const GckStep *step, int element)
+{
+	const GckAdmission *admission = search->admission;
+
+	if (search->use.lock == NULL && element < gck_step_count(admission, step) &&
+		admission->steps[step->id].rows[element] == GCK_ROW_FOUND)
+	{
+		search->use.lock = step;
+		search->use.element = element;
+	}
+}
+
+static bool
+variable_depends(Search *search, const GckStep *step, const GckFragment *fragment,
+				 const GckVariable *variable)
+{
+	int count = variable->loop ? search->admission->steps[variable->loop->id].count : 1;
+
+	if (variable->source == GCK_FROM_STEP)
+		return bms_is_member(variable->step->id, search->dependent);
+	for (int i = 0; i < count; i++)
+	{
+		const char *pointer = pointer_of(search, variable, i);
+
+		if (pointer == NULL)
+			return false;
+		if (step->kind == GCK_STEP_LOCK && fragment == &step->value &&
+			strcmp(pointer, search->pointer) == 0)
+			note_lock(search, step, variable->loop == step->loop ? i : 0);
+		if (is_within(pointer, search->pointer) || is_within(search->pointer, pointer))
+			return true;
+	}
+	return false;
+}
+
+static bool
+fragment_depends(Search *search, const GckStep *step, const GckFragment *fragment)
+{
+	bool depends = false;
+	ListCell *cell;
+
+	foreach(cell, fragment->variables)
+		depends |= variable_depends(search, step, fragment, lfirst(cell));
+	return depends;
+}
+
+static void
+search_steps(Search *search, const List *steps)
+{
+	GckDependents *use = &search->use;
+	ListCell *cell;
+
+	foreach(cell, steps)
+	{
+		const GckStep *step = lfirst(cell);
+
+		if (!fragment_depends(search, step, &step->value) &&
+			!fragment_depends(search, step, &step->only_if))
+			continue;
+		search->dependent = bms_add_member(search->dependent, step->id);
+		if (step->kind == GCK_STEP_LOCK || step->kind == GCK_STEP_RULE)
+			use->gates |= GCK_GATES(step->gate);
+		use->looked_up |= step->gate == GCK_GATE_REFERENCE && step->kind != GCK_STEP_TOTAL;
+		use->written |= step->kind == GCK_STEP_EFFECT;
+	}
+}
+
+GckDependents
+gck_dependents_of(const GckAdmission *admission, GckSource source, const char *pointer)
+{
+	const GckContract *contract = admission->contract;
+	Search search = {admission, source, pointer, .use.written = contract->effects == NIL};
+
+	search_steps(&search, contract->locks);
+	search_steps(&search, contract->reads);
+	for (GckGate gate = GCK_FIRST_RULE_GATE; gate <= GCK_LAST_RULE_GATE; gate++)
+		search_steps(&search, contract->rules[gate]);
+	search_steps(&search, contract->effects);
+	return search.use;
+}
+
+bool
+gck_dependents_has_rows(const GckFragment *fragment)
+{
+	ListCell *cell;
+
+	foreach(cell, fragment->variables)
+	{
+		const GckVariable *variable = lfirst(cell);
+
+		if (variable->source == GCK_FROM_STEP && (variable->step->kind != GCK_STEP_TOTAL ||
+												  gck_dependents_has_rows(&variable->step->value)))
+			return true;
+	}
+	return false;
+}
+
+bool
+gck_dependents_asks_whose(const GckAdmission *admission)
+{
+	Search search = {admission, GCK_FROM_CONTEXT, ""};
+	ListCell *cell;
+
+	search_steps(&search, admission->contract->locks);
+	search_steps(&search, admission->contract->reads);
+	foreach(cell, admission->contract->rules[GCK_GATE_AUTHORIZATION])
+	{
+		const GckStep *rule = lfirst(cell);
+
+		if (gck_dependents_has_rows(&rule->value) && fragment_depends(&search, rule, &rule->value))
+			return true;
+	}
+	return search.use.gates != 0;
+}

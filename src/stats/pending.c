@@ -1,0 +1,188 @@
+/*
+ * pending.c
+ *		Verdicts whose transaction has not ended yet.
+ *
+ * They form a stack, ordered by the nesting level of the subtransaction that they now depend on.
+ * Like verdicts of one level share an item, so the stack does not grow with the admissions in a
+ * transaction.  What runs when a transaction ends allocates no item and reads no catalog.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "utils/memutils.h"
+
+#include "stats/pending.h"
+#include "stats/refusal_log.h"
+
+/* Refusals of one transaction that get a line of their own.  The rest are only numbered. */
+#define MAX_LINES 1000
+
+typedef struct Item
+{
+	int level;
+	GckTally tally;
+	GckTally *fates; /* NULL for refusals */
+	slock_t *lock;
+	GckRefusal *note; /* of one refusal; in the top transaction's memory */
+} Item;
+
+static Item *items = NULL;
+static int nitems = 0;
+static int capacity = 0;
+static int nlines = 0;
+
+/* The statement and its context would quote the proposal, and so would its parameters. */
+static void
+log_refusals(const Item *item)
+{
+	ErrorContextCallback *callbacks = error_context_stack;
+
+	error_context_stack = NULL;
+	ereport(LOG_SERVER_ONLY,
+			item->note
+				? errmsg("gatecheck refusal was rolled back: %s", gck_refusal_line(item->note))
+				: errmsg("further gatecheck refusals were rolled back: %lld",
+						 (long long) item->tally.count),
+			errhidestmt(true), errhidecontext(true));
+	error_context_stack = callbacks;
+}
+
+static int
+first_of_level(int level)
+{
+	int first = nitems;
+
+	while (first > 0 && items[first - 1].level >= level)
+		first--;
+	return first;
+}
+
+static void
+settle(int first, GckFate fate)
+{
+	int end = nitems;
+
+	nitems = first;
+	for (int i = first; i < end; i++)
+	{
+		Item *item = &items[i];
+
+		if (item->fates)
+		{
+			SpinLockAcquire(item->lock);
+			gck_tally_add(&item->fates[fate], &item->tally);
+			SpinLockRelease(item->lock);
+		}
+		else if (fate == GCK_FATE_ROLLED_BACK)
+			log_refusals(item);
+		if (item->note)
+		{
+			pfree(item->note);
+			nlines--;
+		}
+	}
+}
+
+/* There must be room for it. */
+static void
+push(Item item)
+{
+	for (int i = nitems - 1; item.note == NULL && i >= 0 && items[i].level == item.level; i--)
+	{
+		if (items[i].fates == item.fates && items[i].note == NULL)
+		{
+			gck_tally_add(&items[i].tally, &item.tally);
+			return;
+		}
+	}
+	items[nitems++] = item;
+}
+
+static void
+hand_to_parent(int level)
+{
+	int end = nitems;
+
+	nitems = first_of_level(level);
+	for (int i = nitems; i < end; i++)
+	{
+		items[i].level = level - 1;
+		push(items[i]);
+	}
+}
+
+static void
+at_transaction_end(XactEvent event, void *arg)
+{
+	if (event == XACT_EVENT_COMMIT)
+		settle(0, GCK_FATE_KEPT);
+	else if (event == XACT_EVENT_ABORT)
+		settle(0, GCK_FATE_ROLLED_BACK);
+	else if (event == XACT_EVENT_PREPARE)
+		settle(0, GCK_FATE_PREPARED);
+}
+
+static void
+at_subtransaction_end(SubXactEvent event, SubTransactionId own, SubTransactionId parent, void *arg)
+{
+	if (nitems > 0 && event == SUBXACT_EVENT_COMMIT_SUB)
+		hand_to_parent(GetCurrentTransactionNestLevel());
+	else if (nitems > 0 && event == SUBXACT_EVENT_ABORT_SUB)
+		settle(first_of_level(GetCurrentTransactionNestLevel()), GCK_FATE_ROLLED_BACK);
+}
+
+static void
+add(Item item)
+{
+	if (items == NULL)
+	{
+		items = MemoryContextAlloc(TopMemoryContext, sizeof(Item) * 8);
+		capacity = 8;
+		RegisterXactCallback(at_transaction_end, NULL);
+		RegisterSubXactCallback(at_subtransaction_end, NULL);
+	}
+	else if (nitems == capacity)
+	{
+		items = repalloc(items, sizeof(Item) * capacity * 2);
+		capacity *= 2;
+	}
+	item.level = GetCurrentTransactionNestLevel();
+	push(item);
+	if (item.note)
+		nlines++;
+}
+
+void
+gck_pending_add_commit(GckTally *fates, slock_t *lock, const GckTally *tally)
+{
+	add((Item){.tally = *tally, .fates = fates, .lock = lock});
+}
+
+void
+gck_pending_sum_commits(const GckTally *fates, GckTally *sum)
+{
+	for (int i = 0; i < nitems; i++)
+	{
+		if (items[i].fates == fates)
+			gck_tally_add(sum, &items[i].tally);
+	}
+}
+
+void
+gck_pending_forget_commits(void)
+{
+	int kept = 0;
+
+	for (int i = 0; i < nitems; i++)
+	{
+		if (items[i].fates == NULL)
+			items[kept++] = items[i];
+	}
+	nitems = kept;
+}
+
+void
+gck_pending_add_refusal(const GckRecord *record)
+{
+	add((Item){.tally.count = 1, .note = nlines < MAX_LINES ? gck_refusal_note(record) : NULL});
+}

@@ -1,0 +1,18 @@
+/*
+ * refusal_log.h
+ *		What the log says of a refusal whose receipt was rolled back.
+ */
+#ifndef GCK_STATS_REFUSAL_LOG_H
+#define GCK_STATS_REFUSAL_LOG_H
+
+#include "ledger/record.h"
+
+typedef struct GckRefusal GckRefusal;
+
+/* One allocation, in the top transaction's memory. */
+extern GckRefusal *gck_refusal_note(const GckRecord *record);
+
+/* Reads no catalog, so it can be called while a transaction aborts. */
+extern char *gck_refusal_line(const GckRefusal *refusal);
+
+#endif

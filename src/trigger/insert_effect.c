@@ -1,0 +1,437 @@
+/*
+ * insert_effect.c
+ *		A new row in the place of a contract's own INSERT into its table.
+ *
+ * The INSERT is taken apart into two SELECTs: of the values that it would write, and of what it
+ * would return.  They keep its casts and its checks against rounding, and run as its owner.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
+#include "parser/parsetree.h"
+#include "rewrite/rewriteHandler.h"
+#include "rewrite/rewriteManip.h"
+#include "utils/builtins.h"
+#include "utils/fmgrprotos.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+#include "utils/typcache.h"
+
+#include "base/inheritance.h"
+#include "trigger/guard.h"
+#include "trigger/insert_effect.h"
+
+struct GckInsertEffect
+{
+	GckRefcount ref;
+	const GckContract *contract;
+	const GckStep *insert; /* NULL if the contract has none */
+	TupleDesc columns;	   /* of the attached table */
+	GckPlans *plans;
+	List *attnums; /* the column for each of the values */
+	GckRowExpr *values;
+	GckRowExpr *returning; /* its parameters are the contract's, then the row; may be NULL */
+};
+
+static Oid
+target_of(const Query *query)
+{
+	return rt_fetch(query->resultRelation, query->rtable)->relid;
+}
+
+/* Can a row that is inserted into "target" end up in the table or one of its descendants? */
+static bool
+reaches(Oid target, Oid table)
+{
+	return gck_inheritance_is_within(target, table) ||
+		   (get_rel_relispartition(table) && gck_inheritance_is_within(table, target));
+}
+
+pg_noreturn static void
+cannot_stand_in(const GckContract *contract, const GckStep *effect, const char *reason)
+{
+	ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("a row cannot stand in for step \"%s\" of version \"%s\" of operation \"%s\"",
+				   effect->title, contract->version, contract->operation),
+			errdetail_internal("%s", reason),
+			errhint("Give the contract one plain INSERT into the table, or use gate_guard."));
+}
+
+/* Through a view, a rewrite rule or MERGE: the effect would insert the row a second time. */
+static bool
+inserts_indirectly(const GckStep *effect, Oid table)
+{
+	Query *copy = copyObject(effect->query);
+	ListCell *cell;
+	ListCell *action;
+
+	AcquireRewriteLocks(copy, true, false);
+	foreach(cell, QueryRewrite(copy))
+	{
+		const Query *query = lfirst(cell);
+		bool inserts = query->commandType == CMD_INSERT;
+
+		foreach(action, query->mergeActionList)
+			inserts |= lfirst_node(MergeAction, action)->commandType == CMD_INSERT;
+		if (inserts && reaches(target_of(query), table))
+			return true;
+	}
+	return false;
+}
+
+static bool
+inserts_directly(const GckStep *effect, Oid table)
+{
+	return effect->query->commandType == CMD_INSERT && reaches(target_of(effect->query), table);
+}
+
+static const GckStep *
+find_insert(const GckContract *contract, Oid table)
+{
+	const GckStep *insert = NULL;
+	ListCell *cell;
+
+	foreach(cell, contract->effects)
+	{
+		const GckStep *effect = lfirst(cell);
+
+		if (!inserts_directly(effect, table))
+			continue;
+		if (insert)
+			cannot_stand_in(contract, effect, "An earlier effect inserts into the table too.");
+		insert = effect;
+	}
+	return insert;
+}
+
+/* From a column of the INSERT's target to the attached table's of that name. */
+static AttrNumber
+attached_column(const GckContract *contract, const GckStep *insert, AttrNumber attnum, Oid table)
+{
+	if (attnum > 0)
+		attnum = get_attnum(table, get_attname(target_of(insert->query), attnum, false));
+	if (attnum == 0)
+		cannot_stand_in(contract, insert, "It uses a column that the table lacks.");
+	return attnum;
+}
+
+Bitmapset *
+gck_insert_effect_columns(const GckContract *contract, Relation table)
+{
+	const GckStep *insert = find_insert(contract, RelationGetRelid(table));
+	Bitmapset *columns = NULL;
+	ListCell *cell;
+
+	foreach(cell, insert ? insert->query->targetList : NIL)
+	{
+		const TargetEntry *target = lfirst(cell);
+
+		if (!IsA(target->expr, SetToDefault))
+			columns = bms_add_member(
+				columns, attached_column(contract, insert, target->resno, RelationGetRelid(table)));
+	}
+	return columns;
+}
+
+static bool
+uses_an_effect(const GckFragment *fragment)
+{
+	ListCell *cell;
+
+	foreach(cell, fragment->variables)
+	{
+		const GckVariable *variable = lfirst(cell);
+
+		if (variable->source == GCK_FROM_STEP && variable->step->kind == GCK_STEP_EFFECT)
+			return true;
+	}
+	return false;
+}
+
+static void
+check_insert(const GckContract *contract, const GckStep *insert)
+{
+	ListCell *cell;
+
+	if (insert->loop)
+		cannot_stand_in(contract, insert, "It runs once for each element of an array.");
+	if (uses_an_effect(&insert->value) || uses_an_effect(&insert->only_if))
+		cannot_stand_in(contract, insert, "It uses what an earlier effect returns.");
+	foreach(cell, insert->query->rtable)
+	{
+		if (lfirst_node(RangeTblEntry, cell)->rtekind == RTE_VALUES)
+			cannot_stand_in(contract, insert, "It inserts several rows.");
+	}
+}
+
+/* The INSERT as a SELECT of nothing yet.  Its target stays in the range table, unused. */
+static Query *
+as_select(Query *insert)
+{
+	Query *select = copyObject(insert);
+
+	select->commandType = CMD_SELECT;
+	select->resultRelation = 0;
+	select->onConflict = NULL;
+	select->targetList = select->returningList = NIL;
+	return select;
+}
+
+static void
+compile_values(GckInsertEffect *insert_effect, Oid table)
+{
+	const GckStep *insert = insert_effect->insert;
+	Query *select = as_select(insert->query);
+	ListCell *cell;
+
+	foreach(cell, insert->query->targetList)
+	{
+		const TargetEntry *target = lfirst(cell);
+		AttrNumber attnum;
+
+		if (IsA(target->expr, SetToDefault))
+			continue;
+		attnum = attached_column(insert_effect->contract, insert, target->resno, table);
+		if (list_member_int(insert_effect->attnums, attnum))
+			cannot_stand_in(insert_effect->contract, insert,
+							"It writes a column in several parts.");
+		insert_effect->attnums = lappend_int(insert_effect->attnums, attnum);
+		select->targetList =
+			lappend(select->targetList,
+					makeTargetEntry(copyObject(target->expr),
+									(AttrNumber) list_length(insert_effect->attnums), NULL, false));
+	}
+	insert_effect->values = gck_row_expr_create(insert_effect->plans, select);
+}
+
+typedef struct Returning
+{
+	const GckInsertEffect *insert_effect;
+	Relation table;
+} Returning;
+
+static Node *
+returned_column(Var *var, replace_rte_variables_context *context)
+{
+	const Returning *returning = context->callback_arg;
+	const GckInsertEffect *insert_effect = returning->insert_effect;
+	Oid table = RelationGetRelid(returning->table);
+	AttrNumber attnum = var->varattno;
+
+#if PG_VERSION_NUM >= 180000
+	if (var->varreturningtype == VAR_RETURNING_OLD)
+		return (Node *) makeNullConst(var->vartype, var->vartypmod, var->varcollid);
+#endif
+	if (target_of(insert_effect->insert->query) != table)
+		attnum = attached_column(insert_effect->contract, insert_effect->insert, attnum, table);
+	return (Node *) gck_row_expr_column(returning->table, attnum,
+										list_length(insert_effect->contract->variables));
+}
+
+static void
+compile_returning(GckInsertEffect *insert_effect, Relation table)
+{
+	Query *insert = insert_effect->insert->query;
+	Query *select = as_select(insert);
+
+	select->jointree = makeFromExpr(NIL, NULL);
+	select->targetList = (List *) replace_rte_variables(
+		(Node *) insert->returningList, insert->resultRelation, 0, returned_column,
+		&(Returning){insert_effect, table}, &select->hasSubLinks);
+	insert_effect->returning = gck_row_expr_create(insert_effect->plans, select);
+}
+
+static void
+compile(GckInsertEffect *insert_effect, Relation table)
+{
+	const GckContract *contract = insert_effect->contract;
+	Oid relid = RelationGetRelid(table);
+	ListCell *cell;
+
+	foreach(cell, contract->effects)
+	{
+		if (!inserts_directly(lfirst(cell), relid) && inserts_indirectly(lfirst(cell), relid))
+			cannot_stand_in(contract, lfirst(cell),
+							"It inserts through a view, a rewrite rule or MERGE.");
+	}
+	insert_effect->insert = find_insert(contract, relid);
+	if (insert_effect->insert == NULL)
+		return;
+	check_insert(contract, insert_effect->insert);
+	compile_values(insert_effect, relid);
+	if (insert_effect->insert->query->returningList != NIL)
+		compile_returning(insert_effect, table);
+}
+
+/* It belongs to the current memory context. */
+static GckInsertEffect *
+build(const GckAttachment *attachment, const GckContract *contract)
+{
+	GckInsertEffect *insert_effect =
+		gck_refcount_create(sizeof(GckInsertEffect), contract->operation);
+	MemoryContext caller = MemoryContextSwitchTo(insert_effect->ref.memory);
+	Relation table = table_open(attachment->source.relid, AccessShareLock);
+	GckRunAs run_as;
+
+	/* For as long as we tell it by its address, no other contract may get that address. */
+	gck_refcount_borrow(&unconstify(GckContract *, contract)->ref);
+	insert_effect->contract = contract;
+	insert_effect->columns = attachment->columns;
+	insert_effect->plans = gck_plans_create(contract->environment);
+
+	gck_run_as_enter(&run_as, contract->environment);
+	gck_run_as_impose_all(contract->environment);
+	PushActiveSnapshot(GetTransactionSnapshot());
+	compile(insert_effect, table);
+	PopActiveSnapshot();
+	gck_run_as_leave(&run_as);
+
+	table_close(table, NoLock);
+	MemoryContextSwitchTo(caller);
+	return insert_effect;
+}
+
+/* Hands it to the attachment, which lets go of any other for that version. */
+static void
+remember(GckAttachment *attachment, GckInsertEffect *insert_effect)
+{
+	MemoryContext caller = MemoryContextSwitchTo(attachment->ref.memory);
+	ListCell *cell;
+
+	foreach(cell, attachment->stand_ins)
+	{
+		GckInsertEffect *former = lfirst(cell);
+
+		if (strcmp(former->contract->version, insert_effect->contract->version) != 0)
+			continue;
+		attachment->stand_ins = foreach_delete_current(attachment->stand_ins, cell);
+		gck_refcount_release(&former->ref);
+	}
+	attachment->stand_ins = lappend(attachment->stand_ins, insert_effect);
+
+	/* Whoever holds it holds the attachment too, so it can end with that. */
+	gck_refcount_keep(&insert_effect->ref);
+	MemoryContextSetParent(insert_effect->ref.memory, attachment->ref.memory);
+	MemoryContextSwitchTo(caller);
+}
+
+const GckInsertEffect *
+gck_insert_effect_get(GckAttachment *attachment, const GckContract *contract)
+{
+	for (int tries = 0;; gck_pipeline_note_retry(&tries))
+	{
+		ListCell *cell;
+
+		foreach(cell, attachment->stand_ins)
+		{
+			GckInsertEffect *insert_effect = lfirst(cell);
+
+			if (insert_effect->contract == contract && gck_row_expr_lock(insert_effect->plans))
+			{
+				gck_refcount_borrow(&insert_effect->ref);
+				return insert_effect;
+			}
+		}
+		remember(attachment, build(attachment, contract));
+	}
+}
+
+static Datum
+json_as_jsonb(Datum json)
+{
+	return DirectFunctionCall1(jsonb_in, CStringGetDatum(TextDatumGetCString(json)));
+}
+
+/* 20.0 is 20, and JSON has no white space; but text that a collation calls equal may not be. */
+static bool
+holds_value(const GckAdmission *admission, Form_pg_attribute column, Datum held,
+			NullableDatum written)
+{
+	TypeCacheEntry *type;
+
+	if (gck_guard_same_value((NullableDatum){held, false}, written, column->attbyval,
+							 column->attlen))
+		return true;
+	if (written.isnull)
+		return false;
+	type = lookup_type_cache(getBaseType(column->atttypid), TYPECACHE_EQ_OPR_FINFO);
+	if (type->type_id == JSONOID)
+		return DatumGetBool(
+			DirectFunctionCall2(jsonb_eq, json_as_jsonb(held), json_as_jsonb(written.value)));
+	if (!OidIsValid(type->eq_opr) || OidIsValid(column->attcollation))
+		return false;
+	gck_step_prepare_output(admission, type->type_id);
+	return DatumGetBool(FunctionCall2(&type->eq_opr_finfo, held, written.value));
+}
+
+static void
+fail_effect(GckAdmission *admission, const char *detail)
+{
+	gck_verdict_add(admission, GCK_GATE_EFFECT,
+					gck_step_violation(admission, "effect_failed", detail));
+}
+
+static void
+fill_or_compare(const GckInsertEffect *insert_effect, GckAdmission *admission, ParamListInfo row,
+				const NullableDatum *values)
+{
+	ListCell *cell;
+
+	foreach(cell, insert_effect->attnums)
+	{
+		Form_pg_attribute column = TupleDescAttr(insert_effect->columns, lfirst_int(cell) - 1);
+		ParamExternData *held = &row->params[lfirst_int(cell) - 1];
+		NullableDatum written = values[foreach_current_index(cell)];
+
+		if (held->isnull)
+		{
+			held->value = written.value;
+			held->isnull = written.isnull;
+		}
+		else if (!holds_value(admission, column, held->value, written))
+			fail_effect(admission,
+						psprintf("Column \"%s\" does not hold what the effect would write.",
+								 NameStr(column->attname)));
+	}
+}
+
+void
+gck_insert_effect_fill(const GckInsertEffect *insert_effect, GckAdmission *admission,
+					   ParamListInfo row)
+{
+	const NullableDatum *values = NULL;
+
+	if (insert_effect->insert == NULL)
+		return;
+	gck_step_select(admission, insert_effect->insert, 0);
+	if (gck_step_applies(admission))
+	{
+		gck_step_require(admission, &insert_effect->insert->value);
+		values = gck_row_expr_run(insert_effect->values, admission->params);
+	}
+	if (values)
+		fill_or_compare(insert_effect, admission, row, values);
+	else
+		fail_effect(admission, "The effect would not insert exactly one row.");
+	admission->step = NULL;
+}
+
+void
+gck_insert_effect_return(const GckInsertEffect *insert_effect, GckAdmission *admission,
+						 ParamListInfo row)
+{
+	int offset = admission->params->numParams;
+	ParamListInfo both;
+
+	admission->done = insert_effect->insert;
+	if (insert_effect->returning == NULL)
+		return;
+	both = makeParamList(offset + row->numParams);
+	memcpy(both->params, admission->params->params, sizeof(ParamExternData) * offset);
+	memcpy(both->params + offset, row->params, sizeof(ParamExternData) * row->numParams);
+	gck_step_select(admission, insert_effect->insert, 0);
+	admission->done_row = gck_row_expr_run(insert_effect->returning, both);
+}
