@@ -7,6 +7,8 @@ DATA = $(filter-out $(DATA_built),$(wildcard sql/$(EXTENSION)--*.sql))
 DATA_built = sql/$(EXTENSION)--$(EXTVERSION).sql
 PG_CPPFLAGS = -Isrc -idirafter src/base/fallback -DGATECHECK_VERSION='"$(EXTVERSION)"'
 PG_CFLAGS = -MMD -MP
+# ASSERTS=1 makes our assertions fire on a server that was built without its own.
+PG_CPPFLAGS += $(if $(ASSERTS),-DUSE_ASSERT_CHECKING=1)
 SHLIB_LINK = -lpcre2-8 -ljson-c $(filter -lcrypto,$(LIBS)) -Wl,-Bsymbolic
 EXTRA_CLEAN = $(OBJS:.o=.d) build
 
@@ -44,7 +46,7 @@ endif
 remember = @mkdir -p build && echo '$(1)' | cmp -s - $@ || echo '$(1)' > $@
 
 build/target: FORCE
-	$(call remember,$(EXTVERSION) $(VERSION) $(includedir_server))
+	$(call remember,$(EXTVERSION) $(VERSION) $(includedir_server) $(ASSERTS))
 
 $(OBJS): build/target
 

@@ -39,3 +39,14 @@ gck_subtransaction(GckWork work, void *arg)
 	CurrentResourceOwner = owner;
 	return error;
 }
+
+/* The same, for work that the caller can do without.  A cancellation is raised, not returned. */
+ErrorData *
+gck_subtransaction_try(GckWork work, void *arg)
+{
+	ErrorData *error = gck_subtransaction(work, arg);
+
+	if (error && error->sqlerrcode == ERRCODE_QUERY_CANCELED)
+		ReThrowError(error);
+	return error;
+}

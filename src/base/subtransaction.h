@@ -13,5 +13,6 @@ typedef bool (*GckWork)(void *arg);
  * the error is returned; the caller must rethrow any that it does not understand.
  */
 extern ErrorData *gck_subtransaction(GckWork work, void *arg);
+extern ErrorData *gck_subtransaction_try(GckWork work, void *arg);
 
 #endif

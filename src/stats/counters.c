@@ -48,7 +48,7 @@ typedef struct Subject
 
 typedef struct Series
 {
-	uint32 subject;
+	dsa_pointer subject;
 	GckTally fates[GCK_FATE_COUNT]; /* only the first is allocated, unless it counts commits */
 } Series;
 
@@ -214,7 +214,7 @@ add_series(const GckLabels *labels)
 	subject = gck_stats_memory_add(key.bytes, key.length, &empty, sizeof(empty));
 	if (subject == NULL)
 		return NULL;
-	series.subject = gck_stats_memory_offset(subject);
+	series.subject = gck_stats_memory_link(subject);
 	make_series_key(&key, labels);
 	return gck_stats_memory_add(key.bytes, key.length, &series,
 								has_fate(labels) ? sizeof(Series) : offsetof(Series, fates[1]));
@@ -287,9 +287,7 @@ can_count(void)
 		return true;
 	if (failed && complained_lately())
 		return false;
-	error = gck_subtransaction(attach_or_create, NULL);
-	if (error && error->sqlerrcode == ERRCODE_QUERY_CANCELED)
-		ReThrowError(error);
+	error = gck_subtransaction_try(attach_or_create, NULL);
 	if (error)
 		complain(error->message);
 	failed = error != NULL;

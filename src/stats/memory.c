@@ -2,61 +2,102 @@
  * memory.c
  *		The shared memory that holds the current database's counters: a table that only grows.
  *
- * Each database has one pinned dynamic segment of a fixed size, so nothing can fail once a backend
- * is attached.  Entries are never moved or removed: one is published by swapping it into the head
- * of its hash chain, and readers need no lock.  A segment is replaced whole, when the extension is
- * installed again or the counters are reset, and is freed when its last backend lets go.
+ * Each database has a dshash table in an area of its own.  No value is moved or removed, so a
+ * pointer to one stays good without a lock.  The area is replaced whole, when the extension is
+ * installed again or the counters are reset, and is freed when its last backend detaches.
  *
- * The segments are listed in a small directory, which fits in the slack that the server leaves in
- * its main shared memory.  That is why nothing needs preloading.  AddinShmemInitLock guards it.
+ * One more table lists the databases.  An entry there is changed under its dshash lock, and is
+ * removed only when its database is gone, so a backend may keep a pointer to its own.
  */
 #include "postgres.h"
 
 #include "common/hashfn.h"
 #include "miscadmin.h"
-#include "port/atomics.h"
-#include "storage/dsm.h"
-#include "storage/lwlock.h"
-#include "storage/shmem.h"
 #include "utils/syscache.h"
 
 #include "base/settings.h"
+#include "base/shared_table.h"
+#include "base/subtransaction.h"
 #include "catalog/private.h"
 #include "stats/memory.h"
 
 /* The server has room for some hundreds of segments, and parallel queries need them too. */
 #define MAX_DATABASES 128
 
-#define BYTES_PER_CHAIN 256
-
-typedef struct Slot
+typedef struct Database
 {
-	Oid database;	  /* invalid if the slot is free */
-	Oid installation; /* changes when the extension is dropped and created again */
-	dsm_handle handle;
-} Slot;
+	Oid oid;
+	Oid installation;	   /* changes when the extension is dropped and created again */
+	uint32 generation;	   /* changes when the table is discarded */
+	uint64 size;		   /* gatecheck.stats_size, in bytes, when the table was made */
+	GckTableAnchor anchor; /* its counter is the bytes that are used */
+} Database;
 
-/* Entries follow the chains.  All links are offsets from the start, and 0 ends a chain. */
-typedef struct Table
+/* An entry of a database's table.  Its key's bytes are in the area, followed by a Header. */
+typedef struct Key
 {
-	uint32 size;
-	uint32 nchains;
-	pg_atomic_uint32 used;
-	pg_atomic_uint32 chains[FLEXIBLE_ARRAY_MEMBER];
-} Table;
+	const char *local; /* in a key to search for, the bytes; otherwise NULL */
+	dsa_pointer shared;
+	int length;
+} Key;
 
-/* Its key lies just before it, and its value just after. */
-typedef struct Entry
+/* The value follows it. */
+typedef struct Header
 {
-	uint32 next;
-	uint32 length;
-} Entry;
+	dsa_pointer value;
+	Size key_length;
+} Header;
 
-static Slot *directory = NULL;
-static volatile Slot *own_slot = NULL;
-static dsm_segment *segment = NULL;
-static Table *table = NULL;
+typedef struct Addition
+{
+	Key key;
+	const void *value;
+	size_t size;
+} Addition;
 
+static int compare_keys(const void *a, const void *b, size_t size, void *arg);
+static dshash_hash hash_key(const void *key, size_t size, void *arg);
+
+/* Its counter is the number of databases that have a table. */
+static GckSharedTable databases = {"gatecheck databases", sizeof(Oid), sizeof(Database)};
+static GckSharedTable table = {"gatecheck counters", sizeof(Key), sizeof(Key), compare_keys,
+							   hash_key};
+
+/* Whose table this backend is attached to, and which one. */
+static volatile Database *database = NULL;
+static uint32 generation;
+
+/* Returns the bytes of a key, wherever they are. */
+static const char *
+bytes_of(const Key *key)
+{
+	return key->local ? key->local : dsa_get_address(table.area, key->shared);
+}
+
+/* Returns 0 if two keys are equal. */
+static int
+compare_keys(const void *a, const void *b, size_t size, void *arg)
+{
+	int length = ((const Key *) a)->length;
+
+	return length != ((const Key *) b)->length || memcmp(bytes_of(a), bytes_of(b), length) != 0;
+}
+
+/* Hashes a key's bytes. */
+static dshash_hash
+hash_key(const void *key, size_t size, void *arg)
+{
+	return hash_bytes((const unsigned char *) bytes_of(key), ((const Key *) key)->length);
+}
+
+/* Returns the value that belongs to an entry of the table. */
+static void *
+value_of(const Key *entry)
+{
+	return gck_stats_memory_at(entry->shared + MAXALIGN(entry->length) + sizeof(Header));
+}
+
+/* Returns something that differs between two installations of the extension in one database. */
 static Oid
 current_installation(void)
 {
@@ -65,256 +106,212 @@ current_installation(void)
 	return gck_private_relation(&operations);
 }
 
+/* Gives up a database's table, if it has one.  The caller has locked the entry. */
 static void
-open_directory(void)
+discard(Database *entry)
 {
-	Slot *slots;
+	dsa_area *area;
+
+	if (entry->anchor.area == DSM_HANDLE_INVALID)
+		return;
+	area = dsa_attach(entry->anchor.area);
+	dsa_unpin(area);
+	entry->anchor.area = DSM_HANDLE_INVALID;
+	entry->generation++;
+	pg_atomic_fetch_sub_u64(&databases.anchor->counter, 1);
+	dsa_detach(area);
+}
+
+/* Frees what dropped databases have left.  Catalogs cannot be read under a dshash lock. */
+static void
+forget_dropped_databases(void)
+{
+	dshash_seq_status scan;
+	Database *entry;
+	List *oids = NIL;
+	ListCell *cell;
+
+	dshash_seq_init(&scan, databases.hash, false);
+	while ((entry = dshash_seq_next(&scan)) != NULL)
+		oids = lappend_oid(oids, entry->oid);
+	dshash_seq_term(&scan);
+	foreach(cell, oids)
+	{
+		if (SearchSysCacheExists1(DATABASEOID, ObjectIdGetDatum(lfirst_oid(cell))))
+			continue;
+		entry = dshash_find(databases.hash, &lfirst_oid(cell), true);
+		if (entry == NULL)
+			continue;
+		discard(entry);
+		dshash_delete_entry(databases.hash, entry);
+	}
+}
+
+/* Detaches from the table, and returns the current database's entry, locked. */
+static Database *
+lock_database(void)
+{
+	Database *entry;
 	bool found;
 
-	if (directory)
-		return;
-	LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
-	slots = ShmemInitStruct("gatecheck counters", sizeof(Slot) * MAX_DATABASES, &found);
+	gck_shared_table_close(&table);
+	gck_shared_table_attach(&databases, false);
+	forget_dropped_databases();
+	entry = dshash_find_or_insert(databases.hash, &MyDatabaseId, &found);
 	if (!found)
-		memset(slots, 0, sizeof(Slot) * MAX_DATABASES);
-	LWLockRelease(AddinShmemInitLock);
-	directory = slots;
-}
-
-static Slot *
-find_slot(Oid database)
-{
-	for (int i = 0; i < MAX_DATABASES; i++)
 	{
-		if (directory[i].database == database)
-			return &directory[i];
+		*entry = (Database){.oid = MyDatabaseId};
+		gck_shared_table_init(&entry->anchor, databases.anchor->tranche);
 	}
-	return NULL;
+	return entry;
 }
 
-static void
-free_slot(Slot *slot)
-{
-	dsm_handle handle;
-
-	if (slot == NULL)
-		return;
-	handle = slot->handle;
-	*slot = (Slot){InvalidOid, InvalidOid, DSM_HANDLE_INVALID};
-	dsm_unpin_segment(handle);
-}
-
-static void
-discard(Oid database)
-{
-	LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
-	free_slot(find_slot(database));
-	LWLockRelease(AddinShmemInitLock);
-}
-
-/* Catalogs cannot be read under the lock, so discard() looks for the slot again. */
-static void
-discard_dropped_databases(void)
-{
-	for (int i = 0; i < MAX_DATABASES; i++)
-	{
-		Oid database = ((volatile Slot *) directory)[i].database;
-
-		if (OidIsValid(database) && !SearchSysCacheExists1(DATABASEOID, ObjectIdGetDatum(database)))
-			discard(database);
-	}
-}
-
-static dsm_segment *
-create_segment(Slot *slot, Oid installation)
-{
-	uint32 size = (uint32) gck_stats_size * 1024;
-	dsm_segment *created;
-	Table *empty;
-
-	if (slot == NULL)
-		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-				errmsg("cannot keep counters for more than %d databases", MAX_DATABASES));
-	created = dsm_create(size, 0);
-	empty = dsm_segment_address(created);
-	empty->size = size;
-	empty->nchains = size / BYTES_PER_CHAIN;
-	pg_atomic_init_u32(&empty->used, MAXALIGN(offsetof(Table, chains) +
-											  sizeof(pg_atomic_uint32) * empty->nchains));
-	for (uint32 i = 0; i < empty->nchains; i++)
-		pg_atomic_init_u32(&empty->chains[i], 0);
-	dsm_pin_segment(created);
-	*slot = (Slot){MyDatabaseId, installation, dsm_segment_handle(created)};
-	return created;
-}
-
+/* Is this backend attached to the table that the others use?  Cheap. */
 bool
 gck_stats_memory_is_current(void)
 {
-	return segment && own_slot->handle == dsm_segment_handle(segment) &&
-		   own_slot->installation == current_installation();
+	return table.hash && database->generation == generation &&
+		   database->installation == current_installation();
 }
 
+/*
+ * Lets go of the former table, whose values must not be used again, and attaches to the current
+ * one.  Returns whether there is one.  Raises if the server cannot provide the memory.
+ */
 bool
 gck_stats_memory_attach(bool create)
 {
 	Oid installation = current_installation();
-	dsm_segment *attached = NULL;
-	Slot *slot;
+	Database *entry = lock_database();
 
-	if (segment)
-		dsm_detach(segment);
-	segment = NULL;
-	table = NULL;
-
-	open_directory();
-	discard_dropped_databases();
-	LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
-	slot = find_slot(MyDatabaseId);
-	if (slot && slot->installation == installation)
-		attached = dsm_attach(slot->handle);
+	if (entry->installation != installation)
+		discard(entry);
+	if (entry->anchor.area != DSM_HANDLE_INVALID)
+		gck_shared_table_open(&table, &entry->anchor);
 	else if (create)
 	{
-		free_slot(slot);
-		slot = find_slot(InvalidOid);
-		attached = create_segment(slot, installation);
+		if (pg_atomic_read_u64(&databases.anchor->counter) >= MAX_DATABASES)
+			ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+					errmsg("cannot keep counters for more than %d databases", MAX_DATABASES));
+		gck_shared_table_open(&table, &entry->anchor);
+		pg_atomic_fetch_add_u64(&databases.anchor->counter, 1);
+		pg_atomic_write_u64(&entry->anchor.counter, 0);
+		entry->installation = installation;
+		entry->size = (uint64) gck_stats_size * 1024;
 	}
-	LWLockRelease(AddinShmemInitLock);
-	if (attached == NULL)
-		return false;
-
-	dsm_pin_mapping(attached);
-	segment = attached;
-	own_slot = slot;
-	table = dsm_segment_address(attached);
-	return true;
+	database = entry;
+	generation = entry->generation;
+	dshash_release_lock(databases.hash, entry);
+	return table.hash != NULL;
 }
 
+/* Makes every backend start on an empty table.  No value may be used again. */
 void
 gck_stats_memory_discard(void)
 {
-	open_directory();
-	discard(MyDatabaseId);
+	Database *entry = lock_database();
+
+	discard(entry);
+	dshash_release_lock(databases.hash, entry);
 }
 
+/* Returns the value that gck_stats_memory_link() was called for, in any backend. */
 void *
-gck_stats_memory_at(uint32 offset)
+gck_stats_memory_at(dsa_pointer link)
 {
-	return (char *) table + offset;
+	return dsa_get_address(table.area, link);
 }
 
-uint32
-gck_stats_memory_offset(const void *value)
+/* A value's address differs between backends; this does not. */
+dsa_pointer
+gck_stats_memory_link(const void *value)
 {
-	return (uint32) ((const char *) value - (const char *) table);
+	return ((const Header *) value - 1)->value;
 }
 
-static const char *
-key_of(const Entry *entry)
-{
-	return (const char *) entry - entry->length;
-}
-
+/* Returns the key of a value. */
 const char *
 gck_stats_memory_key(const void *value)
 {
-	return key_of((const Entry *) value - 1);
+	const Header *header = (const Header *) value - 1;
+
+	return (const char *) header - MAXALIGN(header->key_length);
 }
 
-static pg_atomic_uint32 *
-chain_of(const char *key, int length)
-{
-	return &table->chains[hash_bytes((const unsigned char *) key, length) % table->nchains];
-}
-
-static uint32
-first_of(pg_atomic_uint32 *chain)
-{
-	uint32 first = pg_atomic_read_u32(chain);
-
-	/* Pairs with the swap that published the entry. */
-	pg_read_barrier();
-	return first;
-}
-
-static void *
-search(uint32 at, const char *key, int length)
-{
-	while (at != 0)
-	{
-		Entry *entry = gck_stats_memory_at(at);
-
-		if (entry->length == length && memcmp(key_of(entry), key, length) == 0)
-			return entry + 1;
-		at = entry->next;
-	}
-	return NULL;
-}
-
+/* Returns the key's value, or NULL. */
 void *
 gck_stats_memory_find(const char *key, int length)
 {
-	return search(first_of(chain_of(key, length)), key, length);
+	Key wanted = {key, InvalidDsaPointer, length};
+	Key *entry;
+	void *value;
+
+	Assert(table.hash != NULL);
+	entry = dshash_find(table.hash, &wanted, false);
+	if (entry == NULL)
+		return NULL;
+	value = value_of(entry);
+	dshash_release_lock(table.hash, entry);
+	return value;
 }
 
-static Entry *
-allocate(int length, size_t size)
+/* Stores a key and its value, unless another backend was first.  A GckWork. */
+static bool
+insert(void *arg)
 {
-	uint32 wanted = MAXALIGN(length) + sizeof(Entry) + MAXALIGN(size);
-	uint32 used = pg_atomic_read_u32(&table->used);
+	const Addition *addition = arg;
+	Key key = {.length = addition->key.length};
+	Size offset = MAXALIGN(key.length) + sizeof(Header);
+	char *bytes;
+	bool found;
 
-	do
-	{
-		if (wanted > table->size - used)
-			return NULL;
-	} while (!pg_atomic_compare_exchange_u32(&table->used, &used, used + wanted));
-	return gck_stats_memory_at(used + MAXALIGN(length));
+	key.shared = dsa_allocate(table.area, offset + addition->size);
+	bytes = dsa_get_address(table.area, key.shared);
+	memcpy(bytes, addition->key.local, key.length);
+	((Header *) (bytes + offset))[-1] = (Header){key.shared + offset, key.length};
+	memcpy(bytes + offset, addition->value, addition->size);
+	dshash_release_lock(table.hash, dshash_find_or_insert(table.hash, &key, &found));
+	if (found)
+		dsa_free(table.area, key.shared);
+	else
+		pg_atomic_fetch_add_u64(&table.anchor->counter, sizeof(Key) + offset + addition->size);
+	return true;
 }
 
-/* Of two backends that add one key at once, the loser's entry is never linked. */
+/* Returns the key's value, which is a copy of this one if the key is new.  NULL without room. */
 void *
 gck_stats_memory_add(const char *key, int length, const void *value, size_t size)
 {
-	pg_atomic_uint32 *chain = chain_of(key, length);
-	uint32 first = first_of(chain);
-	void *found = search(first, key, length);
-	Entry *entry = found ? NULL : allocate(length, size);
+	Addition addition = {{key, InvalidDsaPointer, length}, value, size};
+	void *found = gck_stats_memory_find(key, length);
 
-	if (entry == NULL)
+	if (found || gck_stats_memory_percent_used() >= 100)
 		return found;
-	entry->length = length;
-	memcpy((char *) entry - length, key, length);
-	memcpy(entry + 1, value, size);
-	do
-	{
-		entry->next = first;
-		if (pg_atomic_compare_exchange_u32(chain, &first, gck_stats_memory_offset(entry)))
-			return entry + 1;
-	} while ((found = search(first, key, length)) == NULL);
-	return found;
+	gck_subtransaction_try(insert, &addition);
+	return gck_stats_memory_find(key, length);
 }
 
+/* Returns how much of gatecheck.stats_size is taken. */
 int
 gck_stats_memory_percent_used(void)
 {
-	return (int) ((uint64) pg_atomic_read_u32(&table->used) * 100 / table->size);
+	return (int) (pg_atomic_read_u64(&table.anchor->counter) * 100 / database->size);
 }
 
+/* Returns the values of all keys that start with this byte. */
 List *
 gck_stats_memory_values(char first)
 {
+	dshash_seq_status scan;
 	List *values = NIL;
+	Key *entry;
 
-	for (uint32 i = 0; i < table->nchains; i++)
+	dshash_seq_init(&scan, table.hash, false);
+	while ((entry = dshash_seq_next(&scan)) != NULL)
 	{
-		for (uint32 at = first_of(&table->chains[i]); at != 0;)
-		{
-			Entry *entry = gck_stats_memory_at(at);
-
-			if (key_of(entry)[0] == first)
-				values = lappend(values, entry + 1);
-			at = entry->next;
-		}
+		if (bytes_of(entry)[0] == first)
+			values = lappend(values, value_of(entry));
 	}
+	dshash_seq_term(&scan);
 	return values;
 }

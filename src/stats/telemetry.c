@@ -13,6 +13,7 @@
 #include "catalog/privilege.h"
 #include "stats/counters.h"
 #include "stats/memory.h"
+#include "stats/pending.h"
 
 #define MAX_COLUMNS 12
 
@@ -127,6 +128,7 @@ PG_FUNCTION_INFO_V1(gatecheck_reset_stats);
 Datum
 gatecheck_reset_stats(PG_FUNCTION_ARGS)
 {
+	gck_pending_forget_commits();
 	gck_stats_memory_discard();
 	PG_RETURN_VOID();
 }
