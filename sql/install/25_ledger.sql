@@ -1,4 +1,7 @@
--- What was decided.  The C code addresses these tables' columns by position.
+-- What was decided.
+--
+-- Ids begin with the time of their verdict, so the primary keys also serve ranges of time.  Every unique
+-- index has the tenant in it, so that the tables can be sharded by it.
 
 -- A receipt and its key's state are one row, so that an admission costs one write.
 CREATE TABLE gatecheck.receipt (
@@ -32,19 +35,26 @@ CREATE TABLE gatecheck.receipt (
     observes uuid,                      -- on an observed version's verdict: the enforced one's receipt
     reviewer text,
     expires_at timestamptz,
-    -- The rest serves replay and repair, and is in no view.
     actor text,
     scope bytea,
     violations jsonb,
     result jsonb,
     place smallint,                     -- among all of a response's calls, from 1
     content bytea,                      -- a response's call: its fingerprint without the context
+    task text COLLATE "C",              -- a call has a key or a task, not both
+    task_call integer,                  -- its place among the task's calls, of any operation
+    target bytea,                       -- digests of what a task's or a response's call is about
+    targets text,                       -- the same for people, as JSON, which is cheaper to write than jsonb
+    earlier uuid,                       -- the receipt that stood in its way
     PRIMARY KEY (id, tenant)
 ) USING heap;
 
 -- This index is what gives one key at most one effect.
 CREATE UNIQUE INDEX receipt_key ON gatecheck.receipt (key, tenant, operation, call, seq)
     WHERE key IS NOT NULL;
+
+-- And this one makes the calls of a task take turns.  No row is in both.
+CREATE UNIQUE INDEX receipt_task ON gatecheck.receipt (task, tenant, task_call, seq) WHERE task IS NOT NULL;
 
 CREATE TABLE gatecheck.evidence (
     id uuid,

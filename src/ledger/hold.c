@@ -10,25 +10,33 @@
 #include "base/settings.h"
 #include "ledger/hold.h"
 #include "ledger/table.h"
+#include "ledger/tenant.h"
 
-static GckTable holds = {"hold"};
+static const char *const columns[] = {"id",		"expires_at", "tenant",	  "operation", "proposer",
+									  "caller", "given",	  "proposal", "context",   "seen"};
+static GckTable holds = GCK_TABLE("hold", columns);
 
+/* Puts a held record's proposal in the queue. */
 void
 gck_hold_insert(const GckRecord *record, const GckHold *hold)
 {
 	/* Most proposals are normalized already, and are stored once. */
 	const Jsonb *normalized = hold->proposal == hold->given ? NULL : hold->proposal;
+	const GckValue row[lengthof(columns)] = {
+		gck_pointer_value(UUIDOID, record->receipt.id),
+		gck_value(TIMESTAMPTZOID, TimestampTzGetDatum(record->expires_at)),
+		gck_tenant_value(record->key.tenant),
+		gck_text_value(record->receipt.operation),
+		gck_text_value(hold->proposer),
+		gck_text_value(hold->caller),
+		gck_pointer_value(JSONBOID, hold->given),
+		gck_pointer_value(JSONBOID, normalized),
+		gck_pointer_value(JSONBOID, hold->context),
+		gck_pointer_value(JSONBOID, hold->seen),
+	};
 
-	gck_table_insert(
-		&holds,
-		GCK_VALUES(
-			gck_pointer_value(UUIDOID, record->receipt.id),
-			gck_value(TIMESTAMPTZOID, TimestampTzGetDatum(record->expires_at)),
-			gck_text_value(record->key.tenant), gck_text_value(record->receipt.operation),
-			gck_text_value(hold->proposer), gck_text_value(hold->caller),
-			gck_pointer_value(JSONBOID, hold->given), gck_pointer_value(JSONBOID, normalized),
-			gck_pointer_value(JSONBOID, hold->context), gck_pointer_value(JSONBOID, hold->seen),
-			gck_pointer_value(UUIDOID, NULL), gck_text_value(NULL)));
+	Assert(record->receipt.action == GCK_ACTION_HOLD);
+	gck_table_insert(&holds, row);
 	/* Anyone may listen, so the notification says nothing. */
 	if (gck_notify)
 		Async_Notify("gatecheck_holds", NULL);
@@ -41,7 +49,7 @@ gck_hold_lock(const GckRecord *record)
 		"SELECT proposer, caller, given, context, seen, outcome "
 		"FROM gatecheck.hold WHERE id = $1 AND tenant = $2 FOR UPDATE"};
 	const GckValue key[] = {gck_pointer_value(UUIDOID, record->receipt.id),
-							gck_text_value(record->key.tenant)};
+							gck_tenant_value(record->key.tenant)};
 	const GckValue *row = gck_table_run(&lock, lengthof(key), key);
 	GckHold *hold;
 
@@ -73,7 +81,7 @@ gck_hold_end(const GckRecord *record, const pg_uuid_t *outcome, const char *note
 		"RETURNING id"};
 	const GckValue *row =
 		gck_table_run(&end, GCK_VALUES(gck_pointer_value(UUIDOID, record->receipt.id),
-									   gck_text_value(record->key.tenant),
+									   gck_tenant_value(record->key.tenant),
 									   gck_pointer_value(UUIDOID, outcome), gck_text_value(note)));
 
 	if (row == NULL)

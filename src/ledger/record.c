@@ -1,10 +1,10 @@
 /*
  * record.c
- *		Writing and reading the tables gatecheck.receipt and gatecheck.evidence.
+ *		Writing and reading the table gatecheck.receipt.
  *
- * The unique index on a key's history decides every race: a record is written last, in the
- * subtransaction of its effects, and the loser undoes them.  Reading the history first only saves
- * that work.  It does not use an MVCC snapshot, so it takes no predicate locks, which at
+ * The unique index on a key's or a task's history decides every race: a record is written last, in
+ *the subtransaction of its effects, and the loser undoes them.  Reading the history first only
+ *saves that work.  It does not use an MVCC snapshot, so it takes no predicate locks, which at
  * SERIALIZABLE would make unrelated keys conflict.
  */
 #include "postgres.h"
@@ -16,7 +16,6 @@
 #include "access/xact.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
-#include "utils/fmgroids.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
@@ -24,8 +23,7 @@
 #include "exec/index.h"
 #include "ledger/record.h"
 #include "ledger/table.h"
-
-#define KEY_INDEX "receipt_key"
+#include "ledger/tenant.h"
 
 /* The columns of gatecheck.receipt. */
 enum
@@ -66,16 +64,67 @@ enum
 	RESULT,
 	PLACE,
 	CONTENT,
+	TASK,
+	TASK_CALL,
+	TARGET,
+	TARGETS,
+	EARLIER,
 	COLUMN_COUNT
 };
 
-static GckTable receipts = {"receipt"};
-static GckTable evidences = {"evidence"};
+static const char *const columns[COLUMN_COUNT] = {
+	[ID] = "id",
+	[DECIDED_AT] = "decided_at",
+	[VALIDATE_US] = "validate_us",
+	[LOCK_WAIT_US] = "lock_wait_us",
+	[EFFECT_US] = "effect_us",
+	[SEQ] = "seq",
+	[CALL] = "call",
+	[ATTEMPT] = "attempt",
+	[REPAIRABLE] = "repairable",
+	[CALLER_WRITES] = "caller_writes",
+	[TENANT] = "tenant",
+	[KEY] = "key",
+	[OPERATION] = "operation",
+	[VERSION] = "version",
+	[CONTRACT_HASH] = "contract_hash",
+	[CALLER] = "caller",
+	[ACTION] = "action",
+	[FINGERPRINT] = "fingerprint",
+	[GATE] = "gate",
+	[RULE] = "rule",
+	[CODE] = "code",
+	[CATEGORY] = "category",
+	[RETRY] = "retry",
+	[LABELS] = "labels",
+	[MODEL] = "model",
+	[CORRELATION_ID] = "correlation_id",
+	[REPAIR_OF] = "repair_of",
+	[OBSERVES] = "observes",
+	[REVIEWER] = "reviewer",
+	[EXPIRES_AT] = "expires_at",
+	[ACTOR] = "actor",
+	[SCOPE] = "scope",
+	[VIOLATIONS] = "violations",
+	[RESULT] = "result",
+	[PLACE] = "place",
+	[CONTENT] = "content",
+	[TASK] = "task",
+	[TASK_CALL] = "task_call",
+	[TARGET] = "target",
+	[TARGETS] = "targets",
+	[EARLIER] = "earlier",
+};
 
+static GckTable receipts = GCK_TABLE("receipt", columns);
+
+/* Raises an error that gck_record_lost_key() knows if the record's place in its history is taken.
+ */
 void
 gck_record_insert(const GckRecord *record)
 {
 	const GckReceipt *receipt = &record->receipt;
+	const GckKey *key = &record->key;
 	const GckValue row[COLUMN_COUNT] = {
 		[ID] = gck_pointer_value(UUIDOID, receipt->id),
 		[DECIDED_AT] = gck_value(TIMESTAMPTZOID, TimestampTzGetDatum(record->decided_at)),
@@ -83,12 +132,12 @@ gck_record_insert(const GckRecord *record)
 		[LOCK_WAIT_US] = gck_value(INT4OID, Int32GetDatum(record->lock_wait_us)),
 		[EFFECT_US] = gck_value(INT4OID, Int32GetDatum(record->effect_us)),
 		[SEQ] = {INT4OID, Int32GetDatum(record->seq), record->seq == 0},
-		[CALL] = gck_value(INT2OID, Int16GetDatum(record->key.call)),
+		[CALL] = gck_value(INT2OID, Int16GetDatum(key->task ? 0 : key->call)),
 		[ATTEMPT] = {INT2OID, Int16GetDatum(record->attempt), record->attempt == 0},
 		[REPAIRABLE] = gck_value(BOOLOID, BoolGetDatum(record->repairable)),
 		[CALLER_WRITES] = gck_value(BOOLOID, BoolGetDatum(record->caller_writes)),
-		[TENANT] = gck_text_value(record->key.tenant),
-		[KEY] = gck_text_value(record->key.key),
+		[TENANT] = gck_tenant_value(key->tenant),
+		[KEY] = gck_text_value(key->key),
 		[OPERATION] = gck_text_value(receipt->operation),
 		[VERSION] = gck_text_value(receipt->version),
 		[CONTRACT_HASH] = gck_bytes_value(record->contract_hash, sizeof(GckDigest)),
@@ -114,39 +163,37 @@ gck_record_insert(const GckRecord *record)
 		[RESULT] = gck_pointer_value(JSONBOID, receipt->result),
 		[PLACE] = {INT2OID, Int16GetDatum(record->place), record->place == 0},
 		[CONTENT] = gck_bytes_value(record->content, sizeof(GckDigest)),
+		[TASK] = gck_text_value(key->task),
+		[TASK_CALL] = {INT4OID, Int32GetDatum(key->call), key->task == NULL},
+		[TARGET] = gck_pointer_value(BYTEAOID, record->target),
+		[TARGETS] = gck_text_value(record->targets),
+		[EARLIER] = gck_pointer_value(UUIDOID, record->earlier),
 	};
 
-	gck_table_insert(&receipts, COLUMN_COUNT, row);
+	Assert(key->key == NULL || key->task == NULL);
+	gck_table_insert(&receipts, row);
 }
 
+/*
+ * Did gck_record_insert() raise this error because another transaction got there first?  The index
+ * is not asked for, since during REINDEX CONCURRENTLY its twin may be the one that raises.
+ */
 bool
 gck_record_lost_key(const ErrorData *error)
 {
-	return error->sqlerrcode == ERRCODE_UNIQUE_VIOLATION && error->constraint_name &&
-		   strcmp(error->constraint_name, KEY_INDEX) == 0 &&
+	return error->sqlerrcode == ERRCODE_UNIQUE_VIOLATION && error->table_name &&
+		   error->schema_name && strcmp(error->table_name, receipts.relation.name) == 0 &&
 		   strcmp(error->schema_name, GCK_PRIVATE_SCHEMA) == 0;
 }
 
-void
-gck_record_insert_evidence(const GckRecord *record, const GckEvidence *evidence)
-{
-	gck_table_insert(&evidences,
-					 GCK_VALUES(gck_pointer_value(UUIDOID, record->receipt.id),
-								gck_value(TIMESTAMPTZOID, TimestampTzGetDatum(record->decided_at)),
-								gck_text_value(record->key.tenant),
-								gck_text_value(record->receipt.operation),
-								gck_pointer_value(TEXTOID, evidence->raw),
-								gck_pointer_value(JSONBOID, evidence->context),
-								gck_pointer_value(JSONBOID, evidence->details),
-								gck_pointer_value(JSONBOID, evidence->facts)));
-}
-
+/* The digest in a bytea column; NULL for a null. */
 static const GckDigest *
 digest_of(GckValue value)
 {
 	return value.isnull ? NULL : (const GckDigest *) VARDATA(gck_value_pointer(value));
 }
 
+/* The id in a uuid column; NULL for a null. */
 static const pg_uuid_t *
 uuid_of(GckValue value)
 {
@@ -155,19 +202,10 @@ uuid_of(GckValue value)
 
 /* Reads what replay and review need. */
 static GckRecord *
-read_record(Relation table, HeapTuple tuple)
+read_record(const GckValue *row, HeapTuple tuple)
 {
 	GckRecord *record = palloc0(sizeof(GckRecord));
 	GckReceipt *receipt = &record->receipt;
-	Datum values[COLUMN_COUNT];
-	bool nulls[COLUMN_COUNT];
-	GckValue row[COLUMN_COUNT];
-
-	if (RelationGetNumberOfAttributes(table) != COLUMN_COUNT)
-		elog(ERROR, "table gatecheck.receipt has been altered");
-	heap_deform_tuple(heap_copytuple(tuple), RelationGetDescr(table), values, nulls);
-	for (int i = 0; i < COLUMN_COUNT; i++)
-		row[i] = (GckValue){InvalidOid, nulls[i] ? 0 : values[i], nulls[i]};
 
 	gck_receipt_set_names(receipt, gck_value_text(row[ACTION]), gck_value_text(row[GATE]),
 						  gck_value_text(row[RETRY]));
@@ -184,8 +222,18 @@ read_record(Relation table, HeapTuple tuple)
 	record->contract_hash = digest_of(row[CONTRACT_HASH]);
 	record->model = gck_value_text(row[MODEL]);
 	record->correlation_id = gck_value_text(row[CORRELATION_ID]);
-	record->key = (GckKey){gck_value_text(row[KEY]), gck_value_text(row[TENANT]),
-						   receipt->operation, DatumGetInt16(row[CALL].datum)};
+	record->decided_at = DatumGetTimestampTz(row[DECIDED_AT].datum);
+	record->key = (GckKey){
+		.key = gck_value_text(row[KEY]),
+		.task = gck_value_text(row[TASK]),
+		.tenant = gck_tenant_name(row[TENANT]),
+		.operation = receipt->operation,
+		.call =
+			row[TASK].isnull ? DatumGetInt16(row[CALL].datum) : DatumGetInt32(row[TASK_CALL].datum),
+	};
+	record->target = gck_value_pointer(row[TARGET]);
+	record->targets = gck_value_text(row[TARGETS]);
+	record->earlier = uuid_of(row[EARLIER]);
 	record->seq = DatumGetInt32(row[SEQ].datum);
 	record->attempt = DatumGetInt16(row[ATTEMPT].datum);
 	record->fingerprint = digest_of(row[FINGERPRINT]);
@@ -201,6 +249,7 @@ read_record(Relation table, HeapTuple tuple)
 	return record;
 }
 
+/* Above READ COMMITTED, raises if the record was committed after the transaction's snapshot. */
 static void
 check_in_snapshot(HeapTuple tuple)
 {
@@ -218,22 +267,17 @@ check_in_snapshot(HeapTuple tuple)
  * one's transaction, which may be a long gate_prune.
  */
 static bool
-is_expiry(Relation table, HeapTuple tuple)
+is_expiry(const GckValue *row)
 {
-	GckValue action = {TEXTOID};
-	GckValue gate = {TEXTOID};
-	GckValue code = {TEXTOID};
-
-	action.datum = heap_getattr(tuple, ACTION + 1, RelationGetDescr(table), &action.isnull);
-	gate.datum = heap_getattr(tuple, GATE + 1, RelationGetDescr(table), &gate.isnull);
-	code.datum = heap_getattr(tuple, CODE + 1, RelationGetDescr(table), &code.isnull);
-	return strcmp(gck_value_text(action), gck_action_names[GCK_ACTION_REJECT]) == 0 &&
-		   strcmp(gck_value_text(gate), gck_gate_names[GCK_GATE_POLICY]) == 0 &&
-		   strcmp(gck_value_text(code), GCK_HOLD_EXPIRED) == 0;
+	return strcmp(gck_value_text(row[ACTION]), gck_action_names[GCK_ACTION_REJECT]) == 0 &&
+		   strcmp(gck_value_text(row[GATE]), gck_gate_names[GCK_GATE_POLICY]) == 0 &&
+		   strcmp(gck_value_text(row[CODE]), GCK_HOLD_EXPIRED) == 0;
 }
 
-/* While a record is being pruned, both of its versions are found.  Only a committed one can be
- * pinned. */
+/*
+ * Adds a record to a history.  While a record is being pruned, both of its versions are found, and
+ * only the committed one can be locked.
+ */
 static List *
 append_once(List *records, GckRecord *record, bool committed)
 {
@@ -245,23 +289,36 @@ append_once(List *records, GckRecord *record, bool committed)
 	return records;
 }
 
-/* Scans the key index, under the lock that the insert to follow needs anyway. */
+/*
+ * Begins a scan of the key's or task's index, under the lock that the insert to follow needs
+ * anyway.  A record that is no part of the history has no "seq", and is left out.
+ */
 static IndexScanDesc
 begin_history(Relation table, const GckKey *key, bool every_call, Snapshot snapshot)
 {
-	static GckPrivateRelation name = {KEY_INDEX};
-	Relation index = index_open(gck_private_relation(&name), RowExclusiveLock);
+	static GckPrivateRelation by_key = {"receipt_key"};
+	static GckPrivateRelation by_task = {"receipt_task"};
+	Relation index =
+		index_open(gck_private_relation(key->task ? &by_task : &by_key), RowExclusiveLock);
+	StrategyNumber strategy = every_call ? BTGreaterEqualStrategyNumber : BTEqualStrategyNumber;
+	int call = every_call ? 0 : key->call;
+	AttrNumber count = key->task ? 4 : 5;
 	ScanKeyData keys[5];
 
-	ScanKeyInit(&keys[0], 1, BTEqualStrategyNumber, F_TEXTEQ, CStringGetTextDatum(key->key));
-	ScanKeyInit(&keys[1], 2, BTEqualStrategyNumber, F_TEXTEQ, CStringGetTextDatum(key->tenant));
-	ScanKeyInit(&keys[2], 3, BTEqualStrategyNumber, F_TEXTEQ, CStringGetTextDatum(key->operation));
-	if (every_call)
-		ScanKeyInit(&keys[3], 4, BTGreaterEqualStrategyNumber, F_INT2GE, Int16GetDatum(0));
+	Assert((key->key == NULL) != (key->task == NULL));
+	ScanKeyInit(&keys[0], 1, BTEqualStrategyNumber, F_TEXTEQ,
+				CStringGetTextDatum(key->task ? key->task : key->key));
+	gck_tenant_scan_key(&keys[1], 2, key->tenant);
+	if (key->task)
+		ScanKeyInit(&keys[2], 3, strategy, every_call ? F_INT4GE : F_INT4EQ, Int32GetDatum(call));
 	else
-		ScanKeyInit(&keys[3], 4, BTEqualStrategyNumber, F_INT2EQ, Int16GetDatum(key->call));
-	ScanKeyInit(&keys[4], 5, BTGreaterStrategyNumber, F_INT4GT, Int32GetDatum(0));
-	return gck_index_begin(table, index, snapshot, keys, lengthof(keys));
+	{
+		ScanKeyInit(&keys[2], 3, BTEqualStrategyNumber, F_TEXTEQ,
+					CStringGetTextDatum(key->operation));
+		ScanKeyInit(&keys[3], 4, strategy, every_call ? F_INT2GE : F_INT2EQ, Int16GetDatum(call));
+	}
+	ScanKeyInit(&keys[count - 1], count, BTGreaterStrategyNumber, F_INT4GT, Int32GetDatum(0));
+	return gck_index_begin(table, index, snapshot, keys, count);
 }
 
 /* index_getnext_slot(), noting whether it passed an index entry whose record is gone. */
@@ -279,6 +336,7 @@ next_record(IndexScanDesc scan, TupleTableSlot *slot, bool *gap)
 	return false;
 }
 
+/* One pass of scan_history().  Sets *gap if a record was gone by the time that it was fetched. */
 static TransactionId
 scan_once(Relation table, const GckKey *key, bool every_call, List **records, bool *gap)
 {
@@ -293,10 +351,11 @@ scan_once(Relation table, const GckKey *key, bool every_call, List **records, bo
 	while (!TransactionIdIsValid(busy) && next_record(scan, slot, gap))
 	{
 		HeapTuple tuple = ExecFetchSlotHeapTuple(slot, false, NULL);
-
-		/* Only pruning updates a record, and it leaves alone what is read here. */
-		bool certain = (tuple->t_data->t_infomask & HEAP_UPDATED) != 0 || is_expiry(table, tuple);
 		bool committed = !TransactionIdIsValid(dirty.xmin);
+		const GckValue *row = gck_table_read(&receipts, table, tuple);
+
+		/* Only pruning and erasure update a record, and they leave its verdict alone. */
+		bool certain = (tuple->t_data->t_infomask & HEAP_UPDATED) != 0 || is_expiry(row);
 
 		if (!certain && !committed)
 		{
@@ -305,7 +364,7 @@ scan_once(Relation table, const GckKey *key, bool every_call, List **records, bo
 		}
 		if (!certain)
 			check_in_snapshot(tuple);
-		*records = append_once(*records, read_record(table, tuple), committed);
+		*records = append_once(*records, read_record(row, tuple), committed);
 	}
 	ExecDropSingleTupleTableSlot(slot);
 	gck_index_end(scan);
@@ -332,19 +391,16 @@ scan_history(Relation table, const GckKey *key, bool every_call, List **records)
 	}
 }
 
-static Relation
-open_receipts(LOCKMODE lock)
-{
-	static GckPrivateRelation table = {"receipt"};
-
-	return table_open(gck_private_relation(&table), lock);
-}
-
+/*
+ * The records of one call under a key or task, oldest first, once every transaction that is adding
+ * to them has ended.  Above READ COMMITTED, raises a serialization failure if the snapshot misses
+ * one.
+ */
 List *
 gck_record_history(const GckKey *key)
 {
 	/* The lock is the one that the insert to follow needs anyway. */
-	Relation table = open_receipts(RowExclusiveLock);
+	Relation table = gck_table_open(&receipts, RowExclusiveLock);
 	TransactionId busy;
 	List *records;
 
@@ -354,20 +410,29 @@ gck_record_history(const GckKey *key)
 	return records;
 }
 
+/*
+ * The same for every call of a response or a task, whatever key->call is, in order of call.  A
+ * task's calls are of any operation.  It does not wait: it returns the transaction to wait for if
+ * there is one, and *records is then of no use.
+ */
 TransactionId
 gck_record_histories(const GckKey *key, List **records)
 {
-	Relation table = open_receipts(RowExclusiveLock);
+	Relation table = gck_table_open(&receipts, RowExclusiveLock);
 	TransactionId busy = scan_history(table, key, true, records);
 
 	table_close(table, NoLock);
 	return busy;
 }
 
+/*
+ * Keeps the key of a record that this statement read from being pruned, until the transaction ends.
+ * Returns false, without waiting, if it is too late for that.
+ */
 bool
 gck_record_protect(const GckRecord *record)
 {
-	Relation table = open_receipts(RowExclusiveLock);
+	Relation table = gck_table_open(&receipts, RowExclusiveLock);
 	TupleTableSlot *slot = table_slot_create(table, NULL);
 	ItemPointerData position = record->position;
 	TM_FailureData failure;
@@ -380,20 +445,22 @@ gck_record_protect(const GckRecord *record)
 	return result == TM_Ok;
 }
 
+/* Finds a record by its id, whatever the transaction's snapshot.  NULL if there is none. */
 GckRecord *
 gck_record_find(const pg_uuid_t *id)
 {
 	static GckPrivateRelation index = {"receipt_pkey"};
-	Relation table = open_receipts(AccessShareLock);
+	Relation table = gck_table_open(&receipts, AccessShareLock);
 	GckRecord *record;
 	ScanKeyData key;
 	SysScanDesc scan;
 	HeapTuple tuple;
 
-	ScanKeyInit(&key, ID + 1, BTEqualStrategyNumber, F_UUID_EQ, PointerGetDatum(id));
+	ScanKeyInit(&key, receipts.numbers[ID], BTEqualStrategyNumber, F_UUID_EQ, PointerGetDatum(id));
 	scan = systable_beginscan(table, gck_private_relation(&index), true, SnapshotSelf, 1, &key);
 	tuple = systable_getnext(scan);
-	record = HeapTupleIsValid(tuple) ? read_record(table, tuple) : NULL;
+	record = HeapTupleIsValid(tuple) ? read_record(gck_table_read(&receipts, table, tuple), tuple)
+									 : NULL;
 	systable_endscan(scan);
 	table_close(table, NoLock);
 	return record;

@@ -22,7 +22,8 @@ typedef struct GckKey
 	const char *key; /* NULL if the call had none */
 	const char *tenant;
 	const char *operation;
-	int call; /* its place among a response's calls of this operation */
+	int call; /* its place among a response's calls of this operation, or among a task's calls */
+	const char *task; /* NULL if the call had none; it cannot have a key too */
 } GckKey;
 
 typedef struct GckRecord
@@ -46,6 +47,9 @@ typedef struct GckRecord
 	const pg_uuid_t *repair_of;
 	const char *actor;
 	bytea *scope;
+	bytea *target;			  /* digests of what a task's or a response's call is about; or NULL */
+	const char *targets;	  /* the same for people to read, as JSON; or NULL */
+	const pg_uuid_t *earlier; /* the receipt that stood in its way, or NULL */
 	bool repairable;
 	bool caller_writes;
 
@@ -63,29 +67,11 @@ gck_record_has_actor(const GckRecord *record, const char *actor)
 	return record->actor && actor ? strcmp(record->actor, actor) == 0 : record->actor == actor;
 }
 
-/* Raises an error that gck_record_lost_key() knows if the place in the key's history is taken. */
 extern void gck_record_insert(const GckRecord *record);
 extern bool gck_record_lost_key(const ErrorData *error);
-
-/*
- * A key's records, oldest first, once every transaction that is adding to them has ended.  Above
- * READ COMMITTED, raises a serialization failure if the snapshot misses one.
- */
 extern List *gck_record_history(const GckKey *key);
-
-/*
- * The same for every call of a response, whatever key->call is, in order of call.  It does not
- * wait: it returns the transaction to wait for if there is one, and *records is then of no use.
- */
 extern TransactionId gck_record_histories(const GckKey *key, List **records);
-
-/*
- * Keeps the key of a record that this statement read from being pruned, until the transaction ends.
- * Returns false, without waiting, if it is too late for that.
- */
 extern bool gck_record_protect(const GckRecord *record);
-
-/* Whatever the transaction's snapshot; NULL if there is none. */
 extern GckRecord *gck_record_find(const pg_uuid_t *id);
 
 /* What auditors may see of a verdict beyond its receipt. */
@@ -97,6 +83,7 @@ typedef struct GckEvidence
 	Jsonb *facts;
 } GckEvidence;
 
+/* evidence.c */
 extern void gck_record_insert_evidence(const GckRecord *record, const GckEvidence *evidence);
 
 #endif

@@ -1,22 +1,27 @@
 /*
  * table.c
- *		Statements on the ledger's tables that are planned once.
+ *		Reaching the ledger's tables: columns by name, and statements that are planned once.
  *
- * They are ordinary statements, so they take a short path only where any other would.
+ * The statements are ordinary ones, so they take a short path only where any other would.
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
+#include "access/table.h"
 #include "access/xact.h"
 #include "executor/executor.h"
 #include "parser/analyze.h"
+#include "parser/parse_relation.h"
 #include "parser/parser.h"
 #include "utils/memutils.h"
+#include "utils/rel.h"
 #include "utils/snapmgr.h"
 
 #include "base/refcount.h"
 #include "exec/plan.h"
 #include "ledger/table.h"
 
+/* A statement's plan.  It is replaced when the plan goes stale or the extension changes owner. */
 typedef struct GckPrepared
 {
 	GckRefcount ref;
@@ -31,7 +36,7 @@ typedef struct Run
 {
 	GckPrepared **prepared;
 	const char *sql;
-	const char *table;
+	const GckTable *table;
 	int count;
 	const GckValue *values;
 
@@ -39,19 +44,67 @@ typedef struct Run
 	GckValue *row;
 } Run;
 
-/* INSERT INTO gatecheck.<table> VALUES ($1, ...) */
+/* Opens a table for reading without SQL, and finds its columns if they may have moved. */
+Relation
+gck_table_open(GckTable *table, LOCKMODE lock)
+{
+	Relation relation = table_open(gck_private_relation(&table->relation), lock);
+
+	Assert(lock != NoLock && table->count <= GCK_TABLE_MAX_COLUMNS);
+
+	/* Taking the lock may have brought news of a change to the table. */
+	(void) gck_private_relation(&table->relation);
+	if (table->numbered_at == table->relation.generation)
+		return relation;
+	for (int i = 0; i < table->count; i++)
+	{
+		table->numbers[i] = (AttrNumber) attnameAttNum(relation, table->columns[i], false);
+		if (table->numbers[i] == InvalidAttrNumber)
+			elog(ERROR, "table gatecheck.%s has no column \"%s\"", table->relation.name,
+				 table->columns[i]);
+	}
+	table->numbered_at = table->relation.generation;
+	return relation;
+}
+
+/* Copies a tuple of the open table, and returns its values in the order of table->columns. */
+GckValue *
+gck_table_read(const GckTable *table, Relation relation, HeapTuple tuple)
+{
+	TupleDesc description = RelationGetDescr(relation);
+	Datum *values = palloc(sizeof(Datum) * description->natts);
+	bool *nulls = palloc(sizeof(bool) * description->natts);
+	GckValue *row = palloc(sizeof(GckValue) * table->count);
+
+	Assert(table->numbered_at != 0);
+	heap_deform_tuple(heap_copytuple(tuple), description, values, nulls);
+	for (int i = 0; i < table->count; i++)
+	{
+		int column = table->numbers[i] - 1;
+
+		row[i] = (GckValue){TupleDescAttr(description, column)->atttypid,
+							nulls[column] ? 0 : values[column], nulls[column]};
+	}
+	return row;
+}
+
+/* INSERT INTO gatecheck.<table> (<column>, ...) VALUES ($1, ...) */
 static const char *
 insert_text(const Run *run)
 {
 	StringInfoData sql;
 
 	initStringInfo(&sql);
-	appendStringInfo(&sql, "INSERT INTO %s.%s VALUES (", GCK_PRIVATE_SCHEMA, run->table);
+	appendStringInfo(&sql, "INSERT INTO %s.%s (", GCK_PRIVATE_SCHEMA, run->table->relation.name);
+	for (int i = 0; i < run->count; i++)
+		appendStringInfo(&sql, "%s%s", run->table->columns[i],
+						 i + 1 < run->count ? ", " : ") VALUES (");
 	for (int i = 0; i < run->count; i++)
 		appendStringInfo(&sql, "$%d%s", i + 1, i + 1 < run->count ? ", " : ")");
 	return sql.data;
 }
 
+/* Parses the statement, with the types of this run's values as those of its parameters. */
 static Query *
 analyze(const char *sql, const Run *run)
 {
@@ -63,6 +116,7 @@ analyze(const char *sql, const Run *run)
 									 run->count, NULL);
 }
 
+/* Plans the statement afresh.  A run that is still using the old plan keeps it until it ends. */
 static void
 prepare(const Run *run, const GckEnvironment *owner)
 {
@@ -90,6 +144,7 @@ prepare(const Run *run, const GckEnvironment *owner)
 	*run->prepared = prepared;
 }
 
+/* Receives the statement's row. */
 static bool
 keep_row(void *arg, const Datum *values, const bool *nulls)
 {
@@ -99,6 +154,7 @@ keep_row(void *arg, const Datum *values, const bool *nulls)
 	return true;
 }
 
+/* Runs the statement as the extension's owner, under the transaction's snapshot. */
 static void
 execute(Run *run)
 {
@@ -128,12 +184,17 @@ execute(Run *run)
 	gck_run_as_leave(&run_as);
 }
 
+/* Inserts a row, which has a value for each of table->columns, and raises as INSERT would. */
 void
-gck_table_insert(GckTable *table, int count, const GckValue *values)
+gck_table_insert(GckTable *table, const GckValue *row)
 {
-	execute(&(Run){&table->insert, .table = table->name, .count = count, .values = values});
+	execute(&(Run){&table->insert, .table = table, .count = table->count, .values = row});
 }
 
+/*
+ * Like gck_private_execute(), for a statement that finds one row by its key.  Returns the row that
+ * it selects or returns, or NULL if there is none.
+ */
 GckValue *
 gck_table_run(GckTableStatement *statement, int count, const GckValue *values)
 {

@@ -1,18 +1,37 @@
 /*
  * table.h
- *		Statements on the ledger's tables that are planned once.
+ *		Reaching the ledger's tables: columns by name, and statements that are planned once.
  */
 #ifndef GCK_LEDGER_TABLE_H
 #define GCK_LEDGER_TABLE_H
 
+#include "access/htup.h"
+#include "storage/lockdefs.h"
+#include "utils/relcache.h"
+
 #include "catalog/private.h"
 
-/* Declare one as a static variable, with its name. */
+#define GCK_TABLE_MAX_COLUMNS 48
+
+/*
+ * A table, and the columns that the C code uses, in an order of its own.  The table may have them
+ * in any order, and have others too.  Declare one as a static variable, with GCK_TABLE().
+ */
 typedef struct GckTable
 {
-	const char *name;
+	GckPrivateRelation relation;
+	const char *const *columns;
+	int count;
+
+	AttrNumber numbers[GCK_TABLE_MAX_COLUMNS]; /* of the columns; gck_table_open() sets them */
+	uint64 numbered_at;
 	struct GckPrepared *insert;
 } GckTable;
+
+#define GCK_TABLE(name, columns)                                                                   \
+	{                                                                                              \
+		{name}, columns, lengthof(columns)                                                         \
+	}
 
 /* Declare one as a static variable, with its text. */
 typedef struct GckTableStatement
@@ -21,13 +40,9 @@ typedef struct GckTableStatement
 	struct GckPrepared *prepared;
 } GckTableStatement;
 
-/* Takes a value for every column, in order, and raises as INSERT would. */
-extern void gck_table_insert(GckTable *table, int count, const GckValue *values);
-
-/*
- * Like gck_private_execute(), for a statement that finds one row by its key.  Returns the row that
- * it selects or returns, or NULL if there is none.
- */
+extern Relation gck_table_open(GckTable *table, LOCKMODE lock);
+extern GckValue *gck_table_read(const GckTable *table, Relation relation, HeapTuple tuple);
+extern void gck_table_insert(GckTable *table, const GckValue *row);
 extern GckValue *gck_table_run(GckTableStatement *statement, int count, const GckValue *values);
 
 #endif
