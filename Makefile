@@ -4,7 +4,10 @@ EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(EXTENSION).c
 MODULE_big = gatecheck
 OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*.c src/*/*.c src/*/*/*.c)))
 DATA = $(filter-out $(DATA_built),$(wildcard sql/$(EXTENSION)--*.sql))
-DATA_built = sql/$(EXTENSION)--$(EXTVERSION).sql
+LAST_RELEASE = 0.1.0
+INSTALL_SQL = sql/$(EXTENSION)--$(EXTVERSION).sql
+UPDATE_SQL = sql/$(EXTENSION)--$(LAST_RELEASE)--$(EXTVERSION).sql
+DATA_built = $(INSTALL_SQL) $(UPDATE_SQL)
 PG_CPPFLAGS = -Isrc -idirafter src/base/fallback -DGATECHECK_VERSION='"$(EXTVERSION)"'
 PG_CFLAGS = -MMD -MP
 # ASSERTS=1 makes our assertions fire on a server that was built without its own.
@@ -51,14 +54,18 @@ build/target: FORCE
 $(OBJS): build/target
 
 INSTALL_PARTS = $(sort $(wildcard sql/install/*.sql))
+UPDATE_PARTS = $(sort $(wildcard sql/update/*.sql))
 
 build/parts: FORCE
-	$(call remember,$(INSTALL_PARTS) $(OBJS))
+	$(call remember,$(INSTALL_PARTS) $(UPDATE_PARTS) $(OBJS))
 
 $(shlib): build/parts
 
-$(DATA_built): $(INSTALL_PARTS) build/parts
+$(INSTALL_SQL): $(INSTALL_PARTS) build/parts
 	cat $(INSTALL_PARTS) > $@
+
+$(UPDATE_SQL): sql/update/assemble sql/$(EXTENSION)--$(LAST_RELEASE).sql $(INSTALL_SQL) $(UPDATE_PARTS)
+	perl $^ > $@
 
 -include $(OBJS:.o=.d)
 endif

@@ -22,6 +22,8 @@ CREATE TABLE gatecheck.version (
     keep text NOT NULL CHECK (keep IN ('failures', 'all', 'none')),
     hold_for interval NOT NULL,
     settings jsonb NOT NULL,
+    description text,
+    repeatable boolean NOT NULL DEFAULT false,
     PRIMARY KEY (operation, version)
 );
 

@@ -55,7 +55,8 @@ CREATE FUNCTION gate_define(operation text, version text, schema json, steps gat
                             context json = NULL, version_field text = NULL, state text = 'enforce',
                             alongside boolean = false, require_key boolean = true,
                             max_attempts integer = 3, keep text = 'failures',
-                            hold_for interval = '7 days')
+                            hold_for interval = '7 days', description text = NULL,
+                            repeatable boolean = false, replace boolean = false)
     RETURNS text LANGUAGE c AS 'MODULE_PATHNAME', 'gatecheck_define';
 COMMENT ON FUNCTION gate_define IS 'checks and stores a version of a contract, and returns its hash';
 -- The other functions check the caller's privilege on the operation themselves.
@@ -79,7 +80,7 @@ COMMENT ON FUNCTION gate_revoke IS 'takes back what gate_grant gave';
 
 CREATE VIEW gate_contracts WITH (security_barrier) AS
 SELECT operation, version, state, pg_catalog.encode(hash, 'hex') AS hash, owner, defined_at, schema, context,
-       steps, version_field, require_key, max_attempts, keep, hold_for, settings
+       steps, version_field, require_key, max_attempts, keep, hold_for, settings, description, repeatable
 FROM gatecheck.version LEFT JOIN gatecheck.operation USING (operation)
 WHERE gatecheck.may(operation, 'audit', NULL) OR gatecheck.may(operation, 'review', NULL);
 COMMENT ON VIEW gate_contracts IS 'every version of every contract; needs the audit or review privilege';

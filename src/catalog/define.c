@@ -122,6 +122,12 @@ hash_content(const GckDefinition *definition, const char *context, const Jsonb *
 	gck_build_integer(&content, NULL, hold_for->day);
 	gck_build_integer(&content, NULL, hold_for->time);
 
+	/* Options added since the first release count only when given, so that hashes stay the same. */
+	if (definition->description)
+		gck_build_string(&content, NULL, psprintf("description=%s", definition->description));
+	if (definition->repeatable)
+		gck_build_string(&content, NULL, "repeatable");
+
 	initStringInfo(&text);
 	gck_json_canonical(&text, gck_json_root(gck_build_finish(&content)));
 	gck_digest(text.data, text.len, hash);
@@ -151,7 +157,7 @@ insert_version(const GckDefinition *definition, const char *context, const Jsonb
 
 	gck_private_execute(
 		"INSERT INTO gatecheck.version VALUES ($1, $2, $3, $4, 'retired', NULL, clock_timestamp(), "
-		"$5::json, $6::json, $7, $8, $9, $10, $11, $12, $13)",
+		"$5::json, $6::json, $7, $8, $9, $10, $11, $12, $13, $14, $15)",
 		GCK_VALUES(gck_text_value(definition->operation), gck_text_value(definition->version),
 				   gck_pointer_value(UUIDOID, &id), gck_bytes_value(hash, sizeof(GckDigest)),
 				   gck_text_value(definition->schema), gck_text_value(context),
@@ -160,7 +166,9 @@ insert_version(const GckDefinition *definition, const char *context, const Jsonb
 				   gck_value(INT4OID, Int32GetDatum(definition->max_attempts)),
 				   gck_text_value(gck_keep_names[definition->keep]),
 				   gck_pointer_value(INTERVALOID, definition->hold_for),
-				   gck_pointer_value(JSONBOID, gck_environment_capture())));
+				   gck_pointer_value(JSONBOID, gck_environment_capture()),
+				   gck_text_value(definition->description),
+				   gck_value(BOOLOID, BoolGetDatum(definition->repeatable))));
 	CommandCounterIncrement();
 }
 
@@ -176,14 +184,17 @@ gck_define(const GckDefinition *definition, GckDigest *hash)
 	steps = store_steps(definition);
 	hash_content(definition, context, steps, hash);
 
-	version = gck_version_find(claim(definition->operation), definition->version);
-	if (version && !gck_digest_equal(&version->hash, hash))
+	operation = claim(definition->operation);
+	version = gck_version_find(operation, definition->version);
+	if (version && gck_digest_equal(&version->hash, hash))
+		return false;
+	if (version && !definition->replace)
 		ereport(ERROR, errcode(ERRCODE_DUPLICATE_OBJECT),
 				errmsg("version \"%s\" of operation \"%s\" already exists with other content",
 					   definition->version, definition->operation),
-				errhint("A version never changes.  Define a new one."));
+				errhint("Define a new version or, during development, pass replace => true."));
 	if (version)
-		return false;
+		gck_define_drop(operation, definition->version);
 
 	insert_version(definition, context, steps, hash);
 	operation = gck_operation_get(definition->operation);

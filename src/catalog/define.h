@@ -20,6 +20,9 @@ typedef struct GckDefinition
 	int max_attempts;
 	GckKeep keep;
 	Interval *hold_for;
+	const char *description;
+	bool repeatable;
+	bool replace; /* a version of that name with other content gives way */
 } GckDefinition;
 
 /*

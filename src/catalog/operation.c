@@ -65,6 +65,8 @@ make_version(const GckValue *row)
 		gck_choose("keep", gck_value_text(row[7]), gck_keep_names, lengthof(gck_keep_names));
 	version->hold_for = *DatumGetIntervalP(row[8].datum);
 	version->was_enforced = DatumGetBool(row[9].datum);
+	version->description = gck_value_text(row[10]);
+	version->repeatable = DatumGetBool(row[11].datum);
 	return version;
 }
 
@@ -88,8 +90,8 @@ read_operation(const char *name)
 		gck_private_select("SELECT owner FROM gatecheck.operation WHERE operation = $1", 1, &key);
 	List *versions = gck_private_select(
 		"SELECT version, id, hash, state, version_field, require_key, max_attempts, keep, hold_for, "
-		"enforced_order IS NOT NULL FROM gatecheck.version WHERE operation = $1 "
-		"ORDER BY enforced_order DESC NULLS LAST, defined_at DESC",
+		"enforced_order IS NOT NULL, description, repeatable FROM gatecheck.version "
+		"WHERE operation = $1 ORDER BY enforced_order DESC NULLS LAST, defined_at DESC",
 		1, &key);
 	List *grants;
 	GckOperation *operation;

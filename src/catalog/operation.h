@@ -55,6 +55,8 @@ typedef struct GckVersion
 	int max_attempts;
 	GckKeep keep;
 	Interval hold_for;
+	const char *description; /* the tool's, for a schema that has none; or NULL */
+	bool repeatable;		 /* its effect is safe to run again on the same target */
 } GckVersion;
 
 typedef struct GckGrant

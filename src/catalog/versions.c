@@ -50,6 +50,9 @@ gatecheck_define(PG_FUNCTION_ARGS)
 		.keep = gck_choose("keep", gck_required_text(fcinfo, 10), gck_keep_names,
 						   lengthof(gck_keep_names)),
 		.hold_for = DatumGetIntervalP(gck_required_argument(fcinfo, 11)),
+		.description = gck_optional_text(fcinfo, 12),
+		.repeatable = DatumGetBool(gck_required_argument(fcinfo, 13)),
+		.replace = DatumGetBool(gck_required_argument(fcinfo, 14)),
 	};
 	GckState state = state_argument(fcinfo, 6);
 	bool alongside = DatumGetBool(gck_required_argument(fcinfo, 7));
