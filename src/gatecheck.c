@@ -7,6 +7,7 @@
 #include "fmgr.h"
 
 #include "base/settings.h"
+#include "trigger/reach.h"
 
 PG_MODULE_MAGIC;
 
@@ -16,4 +17,5 @@ void
 _PG_init(void)
 {
 	gck_settings_define();
+	gck_reach_init();
 }

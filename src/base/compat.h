@@ -13,6 +13,7 @@
 /* 16 moved the privileges that a plan needs out of its range table. */
 #if PG_VERSION_NUM < 160000
 #define ExecCheckPermissions(rtable, permissions, raise) ExecCheckRTPerms(rtable, raise)
+#define RTEPermissionInfo RangeTblEntry
 #endif
 
 /* 16 has one function for the owners of all kinds of object; we ask only about relations. */

@@ -170,6 +170,20 @@ analyze_lookup(GckCompiler *compiler, const GckStep *step, bool with_owner)
 	return gck_fragment_statement(compiler, sql.data);
 }
 
+/* Returns the top of the table's tree, and makes the plans go stale if that becomes another. */
+static Oid
+watch_ancestors(GckPlans *plans, Oid relid)
+{
+	List *parents;
+
+	while ((parents = gck_inheritance_parents(relid)) != NIL)
+	{
+		relid = linitial_oid(parents);
+		gck_plans_watch_relation(plans, relid);
+	}
+	return relid;
+}
+
 void
 gck_lock_analyze(GckCompiler *compiler, GckDraft *draft)
 {
@@ -184,7 +198,7 @@ gck_lock_analyze(GckCompiler *compiler, GckDraft *draft)
 	describe_key(&step->lock, relation);
 	MemoryContextSwitchTo(scratch);
 	relation_close(relation, NoLock);
-	step->lock.root = gck_inheritance_root(step->lock.relid);
+	step->lock.root = watch_ancestors(compiler->contract->judging, step->lock.relid);
 
 	/* The weaker of the exclusive modes leaves foreign-key checks free to run. */
 	mode = gck_steps_argument(compiler, "mode", true);

@@ -20,30 +20,13 @@
 
 #include "base/inheritance.h"
 #include "contract/compiler.h"
+#include "contract/tables.h"
 
 static void
 note_table(GckDraft *draft, const RangeTblEntry *entry)
 {
-	List *tree;
-	ListCell *cell;
-
-	if (get_rel_persistence(entry->relid) == RELPERSISTENCE_TEMP)
-		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
-				errmsg("cannot use temporary table \"%s\"", get_rel_name(entry->relid)),
-				errhint("A contract serves every connection; use a permanent table."));
 	if (draft->step->kind == GCK_STEP_EFFECT)
 		return;
-
-	tree = entry->inh ? find_all_inheritors(entry->relid, AccessShareLock, NULL)
-					  : list_make1_oid(entry->relid);
-	foreach(cell, tree)
-	{
-		if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_FOREIGN_TABLE)
-			ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
-					errmsg("cannot judge by foreign table \"%s\"", get_rel_name(lfirst_oid(cell))),
-					errdetail("Its rows follow neither this server's snapshots nor its locks."),
-					errhint("Copy what is needed into a local table, or pass it in the context."));
-	}
 	draft->relations = list_append_unique_oid(draft->relations, gck_inheritance_root(entry->relid));
 }
 
@@ -71,6 +54,8 @@ gck_race_inspect(GckDraft *draft)
 	List *queries = QueryRewrite(copyObject(draft->query));
 	ListCell *cell;
 
+	gck_tables_check_query(draft->query, draft->step->kind == GCK_STEP_EFFECT ? GCK_TABLE_CONSULT
+																			  : GCK_TABLE_JUDGE);
 	foreach(cell, queries)
 	{
 		Query *query = lfirst(cell);

@@ -262,7 +262,10 @@ survey_walker(Node *node, void *context)
 	if (!is_transparent(node))
 		found_opaque(survey);
 
-	if (IsA(node, CoerceToDomain))
+	/* Reading a domain's constraints runs parts of them, and anyone may have written a trigger. */
+	if (IsA(node, CoerceToDomain) && survey->in_trigger_when)
+		found_opaque(survey);
+	else if (IsA(node, CoerceToDomain))
 		survey_domain(survey, ((CoerceToDomain *) node)->resulttype);
 	else if (IsA(node, NextValueExpr))
 		survey->draws_sequence = true;

@@ -71,13 +71,6 @@ use_relations(GckAnalysis *survey, const PlannedStmt *plan)
 			!OidIsValid(entry->relid))
 			continue;
 
-		/* Though searched last, a caller's table could stand in for one that has been dropped. */
-		if (get_rel_persistence(entry->relid) == RELPERSISTENCE_TEMP)
-			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-					errmsg("cannot use temporary relation \"%s\" in a contract",
-						   get_rel_name(entry->relid)),
-					errhint("Use a permanent or an unlogged table."));
-
 		if (entry->relkind == RELKIND_FOREIGN_TABLE)
 			survey->pins = GCK_IMPOSE_ALL;
 		gck_plans_add_relation(survey->plans, entry->relid, entry->rellockmode);

@@ -13,6 +13,7 @@
 #include "utils/hsearch.h"
 #include "utils/snapmgr.h"
 
+#include "contract/tables.h"
 #include "trigger/attachment.h"
 #include "trigger/guard.h"
 #include "trigger/insert_effect.h"
@@ -94,6 +95,7 @@ build(Relation table)
 							 psprintf("table \"%s\" has the triggers of an attachment, but none",
 									  RelationGetRelationName(table)),
 							 "Call gate_attach or gate_detach on it.");
+	gck_tables_require_local(source->relid);
 	attachment->source = *source;
 	attachment->operation = gck_operation_get(source->operation);
 	attachment->settles = settle && settle->fires;

@@ -14,6 +14,7 @@
 #include "commands/event_trigger.h"
 #include "executor/spi.h"
 #include "miscadmin.h"
+#include "storage/lmgr.h"
 #include "utils/acl.h"
 #include "utils/lsyscache.h"
 
@@ -206,6 +207,24 @@ protect_trigger(Oid relid, const char *name)
 	}
 }
 
+/*
+ * An effect checks the triggers of a whole tree while it has locked only the top.  So a role that
+ * adds a trigger further down waits for the writers of those ancestors that it does not own.
+ */
+static void
+wait_for_ancestors(Oid relid)
+{
+	ListCell *cell;
+
+	check_stack_depth();
+	foreach(cell, gck_inheritance_parents(relid))
+	{
+		wait_for_ancestors(lfirst_oid(cell));
+		if (!object_ownercheck(RelationRelationId, lfirst_oid(cell), GetUserId()))
+			LockRelationOid(lfirst_oid(cell), ShareLock);
+	}
+}
+
 PG_FUNCTION_INFO_V1(gatecheck_protect_triggers);
 
 /*
@@ -219,7 +238,13 @@ gatecheck_protect_triggers(PG_FUNCTION_ARGS)
 	ListCell *cell;
 	Oid relid;
 
-	if (!IsA(create, CreateTrigStmt) || !create->replace)
+	if (!IsA(create, CreateTrigStmt))
+		PG_RETURN_VOID();
+	relid = RangeVarGetRelid(create->relation, NoLock, false);
+	if (pg_class_aclcheck(relid, GetUserId(), ACL_TRIGGER) != ACLCHECK_OK)
+		PG_RETURN_VOID();
+	wait_for_ancestors(relid);
+	if (!create->replace)
 		PG_RETURN_VOID();
 	relid = RangeVarGetRelid(create->relation, ShareRowExclusiveLock, false);
 	if (create->row && get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE)

@@ -19,6 +19,7 @@
 #include "utils/lsyscache.h"
 
 #include "catalog/private.h"
+#include "contract/tables.h"
 #include "trigger/install.h"
 
 #define BEFORE_ROW (TRIGGER_TYPE_BEFORE | TRIGGER_TYPE_ROW)
@@ -63,17 +64,40 @@ gck_trigger_column(Relation table, const Trigger *trigger)
 	return get_attname(RelationGetRelid(table), linitial_node(Var, columns)->varattno, true);
 }
 
+/* The name of a function in our private schema; NULL for any other. */
+static const char *
+private_name(Oid function)
+{
+	return strcmp(get_namespace_name(get_func_namespace(function)), GCK_PRIVATE_SCHEMA) == 0
+			   ? get_func_name(function)
+			   : NULL;
+}
+
+/* Is it one of the functions that our own triggers' conditions call?  They are safe for anyone. */
+bool
+gck_trigger_is_condition(Oid function)
+{
+	static const char *const names[] = {"binds", "check_move", "settle_row", "ungated_change"};
+	const char *name = private_name(function);
+
+	for (size_t i = 0; name != NULL && i < lengthof(names); i++)
+	{
+		if (strcmp(name, names[i]) == 0)
+			return true;
+	}
+	return false;
+}
+
 /* Returns NULL for someone else's. */
 static GckTrigger *
 recognize(Relation table, const Trigger *trigger)
 {
-	const char *function;
+	const char *function = private_name(trigger->tgfoid);
 	GckTrigger *ours;
 	size_t kind = 0;
 
-	if (strcmp(get_namespace_name(get_func_namespace(trigger->tgfoid)), GCK_PRIVATE_SCHEMA) != 0)
+	if (function == NULL)
 		return NULL;
-	function = get_func_name(trigger->tgfoid);
 	while (templates[kind].type != trigger->tgtype ||
 		   strcmp(templates[kind].function, function) != 0)
 	{
@@ -220,6 +244,7 @@ needs_trigger(Oid relid, const GckTrigger *trigger)
 				errmsg("cannot gate foreign table \"%s\"", get_rel_name(relid)),
 				errdetail("Its rows can be written on the other server."),
 				errhint("Keep a gated table's partitions and children on this server."));
+	gck_tables_require_local(relid);
 	existing = gck_trigger_find(gck_triggers_of_relid(relid), trigger->kind, trigger->column);
 	if (existing &&
 		strcmp(argument_list(existing->arguments), argument_list(trigger->arguments)) != 0)

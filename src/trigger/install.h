@@ -35,6 +35,7 @@ typedef struct GckTrigger
 	bool fires;
 } GckTrigger;
 
+extern bool gck_trigger_is_condition(Oid function);
 extern List *gck_triggers_of(Relation table);
 extern List *gck_triggers_of_relid(Oid relid);
 extern const GckTrigger *gck_trigger_find(const List *triggers, GckTriggerKind kind,

@@ -13,6 +13,7 @@
 #include "utils/snapmgr.h"
 
 #include "admit/admission.h"
+#include "contract/tables.h"
 #include "trigger/row_expr.h"
 
 struct GckRowExpr
@@ -49,6 +50,7 @@ gck_row_expr_create(GckPlans *plans, Query *select)
 	formula->columns = ExecCleanTypeFromTL(select->targetList);
 	if (!is_bare_list(select))
 	{
+		gck_tables_check_query(select, GCK_TABLE_CONSULT);
 		formula->statement = gck_statement_create(plans, select, "", false);
 		return formula;
 	}
