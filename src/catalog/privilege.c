@@ -115,6 +115,24 @@ gck_privilege_held_for_all(const GckOperation *operation, GckPrivilege privilege
 	return gck_privilege_owns(operation);
 }
 
+/* The tenants that the current user's grants of a privilege are pinned to, as strings. */
+List *
+gck_privilege_tenants(const GckOperation *operation, GckPrivilege privilege)
+{
+	List *grants = applicable_grants(operation, privilege);
+	List *tenants = NIL;
+	ListCell *cell;
+
+	foreach(cell, grants)
+	{
+		const GckGrant *grant = lfirst(cell);
+
+		if (pins_tenant(grant))
+			tenants = lappend(tenants, pstrdup(gck_context_tenant(grant->pinned)));
+	}
+	return tenants;
+}
+
 void
 gck_privilege_require(const GckOperation *operation, GckPrivilege privilege, const char *tenant)
 {

@@ -21,6 +21,7 @@ extern void gck_privilege_require(const GckOperation *operation, GckPrivilege pr
 
 /* Is it held whatever the tenant? */
 extern bool gck_privilege_held_for_all(const GckOperation *operation, GckPrivilege privilege);
+extern List *gck_privilege_tenants(const GckOperation *operation, GckPrivilege privilege);
 
 /* Requires "review".  A grant that pins "actor" lets its holder review under that name only. */
 extern void gck_privilege_require_reviewer(const GckOperation *operation, const char *tenant,
