@@ -11,25 +11,28 @@
 #include "catalog/operation.h"
 #include "ledger/hold.h"
 
+/* One proposal on its way through the gates.  Outside this folder, read it with admit/inspect.h. */
 typedef struct GckAdmission GckAdmission;
+
+typedef enum GckMode
+{
+	GCK_MODE_ADMIT, /* lock, judge, run the effects, and record the verdict; or replay the key's */
+	GCK_MODE_JUDGE, /* lock and judge; the caller finishes with admit/row.h */
+	GCK_MODE_ASSESS /* judge without locking, writing or recording anything */
+} GckMode;
 
 /* Where one of a response's calls stands under its key, as decided from the whole list of them. */
 typedef struct GckPlacement
 {
 	int place;
 	const GckDigest *content;
-	int known; /* how many records the call's history had when that was decided */
+	int known; /* how many records the call's history had; if it has grown, the list starts over */
 
 	/* At most one of these. */
-	GckRecord *repeats; /* replay this */
-	const GckRecord
-		*follows;		   /* it repairs this rejection of a whole response, in another history */
-	GckViolation *refusal; /* fail the idempotency gate */
-	bool unlisted;		   /* record the verdict outside every history */
-
-	/* Set by the pipeline.  It raises if the history has grown, and the list must start over. */
-	bool outdated;
-	GckAdmission *admission;
+	GckRecord *repeats;		  /* replay this */
+	const GckRecord *follows; /* it repairs this rejection of a whole response */
+	GckViolation *refusal;	  /* fail the idempotency gate */
+	bool unlisted;			  /* record the verdict outside every history */
 } GckPlacement;
 
 typedef struct GckRequest
@@ -58,11 +61,11 @@ typedef struct GckRequest
 	const char *correlation_id;
 
 	bool unqueued; /* a policy failure is answered, but waits for no reviewer */
-	Jsonb *facts;  /* judge by these, and read no table */
+	Jsonb *facts;  /* take the rows from these, and read no table */
 
 	/*
-	 * A row that someone is inserting, which needs no key.  "check_row" is called once the rules
-	 * have been, in the contract's session, and may raise as a step does.
+	 * A row that someone is inserting, which needs no key.  "check_row" is called after the rules,
+	 * as the contract's owner, and may use admit/row.h.
 	 */
 	void *row;
 	void (*check_row)(GckAdmission *admission);
@@ -72,6 +75,18 @@ typedef struct GckRequest
 	const GckHold *hold;
 	const char *reviewer;
 } GckRequest;
+
+/* Requests that are decided together: they lock once, and are then judged one after the other. */
+typedef struct GckBatch
+{
+	GckMode mode;
+	bool trace;
+	bool atomic; /* unless all of them commit, none does */
+
+	/* Returns a list of GckRequest.  It is called again each time that the batch starts over. */
+	List *(*list_requests)(void *arg);
+	void *arg;
+} GckBatch;
 
 /*
  * Starts a request on behalf of the current user, who needs the admit privilege.  The context
@@ -83,16 +98,11 @@ extern void gck_request_init(GckRequest *request, const char *operation, Jsonb *
 /* Raises unless the argument of this name is a JSON object. */
 extern void gck_request_require_object(const char *what, const Jsonb *document);
 
-/* Judges under locks, runs the effects, and records the verdict; or replays the key's. */
+/* Runs the pipeline, and returns a decided GckAdmission for each request. */
+extern List *gck_pipeline_run(const GckBatch *batch);
+
+/* A batch of one request, in GCK_MODE_ADMIT and in GCK_MODE_ASSESS. */
 extern GckReceipt *gck_admit(const GckRequest *request);
-
-/*
- * Judges under locks that the current (sub)transaction takes and keeps, whatever the verdict.
- * The effects and the record are left to the caller.
- */
-extern GckAdmission *gck_judge(const GckRequest *request);
-
-/* Judges without locking, writing or recording anything. */
 extern GckAdmission *gck_assess(const GckRequest *request, bool trace);
 
 #endif

@@ -12,7 +12,8 @@
 #include "utils/syscache.h"
 #include "utils/timestamp.h"
 
-#include "admit/admission.h"
+#include "admit/step.h"
+#include "admit/verdict.h"
 #include "base/settings.h"
 #include "json/convert.h"
 #include "json/pointer.h"
@@ -78,9 +79,9 @@ locate(const GckAdmission *admission, const GckVariable *variable, int element)
 	ListCell *cell;
 
 	if (variable->source == GCK_FROM_ELEMENT)
-		value = admission->steps[variable->loop->id].elements[element].value;
+		value = admission->bindings.steps[variable->loop->id].elements[element].value;
 	else if (variable->source == GCK_FROM_CONTEXT)
-		value = gck_json_root(admission->context);
+		value = gck_json_root(admission->input.context);
 	else
 		value = gck_json_root(admission->record.receipt.proposal);
 	foreach(cell, variable->path)
@@ -99,7 +100,7 @@ is_from_context(const GckVariable *variable)
 const char *
 gck_bind_element_pointer(const GckAdmission *admission, const GckStep *loop, int element)
 {
-	const GckElement *found = &admission->steps[loop->id].elements[element];
+	const GckElement *found = &admission->bindings.steps[loop->id].elements[element];
 
 	if (is_from_context(loop->items))
 		return "";
@@ -190,10 +191,11 @@ bind_variable(GckAdmission *admission, const GckVariable *variable, int element,
 			break;
 		case GCK_FROM_INDEX:
 			set_value(cell,
-					  Int32GetDatum(admission->steps[variable->loop->id].elements[element].index));
+					  Int32GetDatum(
+						  admission->bindings.steps[variable->loop->id].elements[element].index));
 			break;
 		case GCK_FROM_GIVEN:
-			set_value(cell, JsonbPGetDatum(admission->given));
+			set_value(cell, JsonbPGetDatum(admission->input.given));
 			break;
 		case GCK_FROM_RECEIPT_ID:
 			set_value(cell, UUIDPGetDatum(&admission->id));
@@ -250,7 +252,7 @@ check_array(GckAdmission *admission, const GckStep *each, int parent, GckJson ar
 static void
 list_elements(GckAdmission *admission, const GckStep *each)
 {
-	GckStepState *state = &admission->steps[each->id];
+	GckStepState *state = &admission->bindings.steps[each->id];
 	int room = 8;
 
 	state->elements = palloc(sizeof(GckElement) * room);
@@ -280,25 +282,26 @@ gck_bind_documents(GckAdmission *admission)
 	const GckContract *contract = admission->contract;
 	ListCell *cell;
 
-	admission->steps = palloc0(sizeof(GckStepState) * contract->nsteps);
+	admission->bindings.steps = palloc0(sizeof(GckStepState) * contract->nsteps);
 	foreach(cell, contract->loops)
 		list_elements(admission, lfirst(cell));
 
-	admission->params = makeParamList(list_length(contract->variables));
-	admission->values = palloc(sizeof(ParamExternData *) * list_length(contract->variables));
+	admission->bindings.params = makeParamList(list_length(contract->variables));
+	admission->bindings.values =
+		palloc(sizeof(ParamExternData *) * list_length(contract->variables));
 	foreach(cell, contract->variables)
 	{
 		const GckVariable *variable = lfirst(cell);
-		ParamExternData *values = &admission->params->params[variable->id];
+		ParamExternData *values = &admission->bindings.params->params[variable->id];
 		int count = 1;
 
 		if (variable->loop)
 		{
 			*values = (ParamExternData){.isnull = true, .ptype = variable->type};
-			count = admission->steps[variable->loop->id].count;
+			count = admission->bindings.steps[variable->loop->id].count;
 			values = palloc(sizeof(ParamExternData) * count);
 		}
-		admission->values[variable->id] = values;
+		admission->bindings.values[variable->id] = values;
 		for (int i = 0; i < count; i++)
 			bind_variable(admission, variable, i, &values[i]);
 	}

@@ -7,7 +7,10 @@
 #include "access/xact.h"
 #include "utils/snapmgr.h"
 
-#include "admit/admission.h"
+#include "admit/phases.h"
+#include "admit/row.h"
+#include "admit/step.h"
+#include "admit/verdict.h"
 #include "json/builder.h"
 
 typedef struct Writing
@@ -35,7 +38,7 @@ static bool
 keep_row(void *arg, const Datum *values, const bool *nulls)
 {
 	Writing *writing = arg;
-	TupleDesc columns = writing->admission->step->columns;
+	TupleDesc columns = writing->admission->running.step->columns;
 
 	writing->rows = lappend(writing->rows, gck_step_copy_row(columns, values, nulls));
 	return true;
@@ -45,7 +48,7 @@ static uint64
 write_under(Writing *writing, Snapshot snapshot)
 {
 	GckAdmission *admission = writing->admission;
-	const GckStep *effect = admission->step;
+	const GckStep *effect = admission->running.step;
 	uint64 count;
 
 	PushActiveSnapshot(snapshot);
@@ -60,12 +63,13 @@ static void
 fail_for_no_row(Writing *writing)
 {
 	/* The row may be newer than the snapshot.  Either way, this is about to be undone. */
-	if (IsolationUsesXactSnapshot() && writing->admission->step->query->commandType != CMD_SELECT)
+	if (IsolationUsesXactSnapshot() &&
+		writing->admission->running.step->query->commandType != CMD_SELECT)
 	{
-		writing->admission->rechecking = true;
+		writing->admission->running.on_error = GCK_ERROR_IS_CONFLICT;
 		if (write_under(writing, GetLatestSnapshot()) > 0)
 			gck_step_serialization_failure(writing->admission);
-		writing->admission->rechecking = false;
+		writing->admission->running.on_error = GCK_ERROR_REJECTS;
 	}
 	gck_step_fail(writing->admission, "effect_failed", "The effect changed no row.");
 }
@@ -74,12 +78,12 @@ fail_for_no_row(Writing *writing)
 static List *
 run_effect(GckAdmission *admission)
 {
-	const GckStep *effect = admission->step;
+	const GckStep *effect = admission->running.step;
 	Writing writing = {admission, NIL};
 	ListCell *cell;
 
-	if (effect == admission->done)
-		writing.rows = list_make1(admission->done_row);
+	if (effect == admission->effects.done)
+		writing.rows = list_make1(admission->effects.done_row);
 	else if (!gck_step_applies(admission))
 		return NIL;
 	else if (write_under(&writing, GetTransactionSnapshot()) == 0 && !effect->may_be_empty)
@@ -167,15 +171,15 @@ run_effects(GckAdmission *admission)
 	}
 	if (contract->has_result)
 		admission->record.receipt.result = gck_build_finish(&result);
-	admission->step = NULL;
+	admission->running.step = NULL;
 }
 
 /* Raises if one fails.  The contract's session and plans must be open. */
-void
-gck_effects_run(GckAdmission *admission)
+GckProgress
+gck_phase_apply(GckAdmission *admission)
 {
-	INSTR_TIME_SET_CURRENT(admission->lap);
-	admission->outer = current;
+	INSTR_TIME_SET_CURRENT(admission->verdict.lap);
+	admission->effects.outer = current;
 	current = admission;
 	started++;
 	PG_TRY();
@@ -184,8 +188,9 @@ gck_effects_run(GckAdmission *admission)
 	}
 	PG_FINALLY();
 	{
-		current = admission->outer;
+		current = admission->effects.outer;
 	}
 	PG_END_TRY();
 	gck_verdict_lap(admission, GCK_GATE_EFFECT);
+	return GCK_PROCEED;
 }

@@ -15,7 +15,9 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
-#include "admit/admission.h"
+#include "admit/row.h"
+#include "admit/step.h"
+#include "admit/verdict.h"
 #include "base/subtransaction.h"
 #include "schema/check.h"
 #include "json/builder.h"
@@ -85,7 +87,7 @@ add_value(Collector *collector, const GckAdmission *admission, const GckVariable
 static bool
 has_facts(const GckAdmission *admission, const GckStep *step)
 {
-	const uint8 *rows = admission->steps[step->id].rows;
+	const uint8 *rows = admission->bindings.steps[step->id].rows;
 	size_t count = gck_step_count(admission, step);
 	ListCell *cell;
 
@@ -103,7 +105,7 @@ static void
 add_row(Collector *collector, const GckAdmission *admission, const GckStep *step, int element)
 {
 	GckBuilder *builder = &collector->builder;
-	GckFound state = admission->steps[step->id].rows[element];
+	GckFound state = admission->bindings.steps[step->id].rows[element];
 	const char *name = step->loop ? NULL : step->name;
 	ListCell *cell;
 
@@ -147,7 +149,7 @@ gck_facts_collect(const GckAdmission *admission)
 	bool in_gate = false;
 	ListCell *cell;
 
-	if (admission->params == NULL)
+	if (admission->bindings.params == NULL)
 		return gck_json_empty_object();
 	gck_run_as_enter(&run_as, contract->environment);
 	gck_build_object(&collector.builder, NULL);
@@ -204,16 +206,17 @@ bind_value(GckAdmission *admission, const GckVariable *variable, GckJson row)
 
 	if (fact.kind == GCK_JSON_ABSENT)
 	{
-		gck_variable_value(admission, variable, admission->element)->pflags = GCK_VALUE_UNKNOWN;
+		gck_variable_value(admission, variable, admission->running.element)->pflags =
+			GCK_VALUE_UNKNOWN;
 		return;
 	}
 	gck_run_as_impose_all(admission->contract->environment);
 	/* A fact that is not of its column's type raises, and is as good as missing. */
-	admission->missing_fact = variable;
-	admission->unfit_fact = true;
+	admission->bindings.missing_fact = variable;
+	admission->bindings.unfit_fact = true;
 	value = gck_json_to_datum(fact, variable->type, &isnull);
-	admission->missing_fact = NULL;
-	admission->unfit_fact = false;
+	admission->bindings.missing_fact = NULL;
+	admission->bindings.unfit_fact = false;
 	gck_step_set(admission, variable, value, isnull);
 }
 
@@ -234,15 +237,16 @@ gck_facts_bind_gate(GckAdmission *admission)
 GckFound
 gck_facts_bind_row(GckAdmission *admission)
 {
-	const GckStep *step = admission->step;
+	const GckStep *step = admission->running.step;
 	GckJson row = facts_of(admission, step->name);
 	GckFound state;
 	ListCell *cell;
 
 	if (step->loop)
-		row = row.kind == GCK_JSON_ARRAY && (uint32) admission->element < gck_json_count(row)
-				  ? gck_json_child(row, admission->element)
-				  : GCK_JSON_NONE;
+		row =
+			row.kind == GCK_JSON_ARRAY && (uint32) admission->running.element < gck_json_count(row)
+				? gck_json_child(row, admission->running.element)
+				: GCK_JSON_NONE;
 	state = row.kind == GCK_JSON_NULL ? GCK_ROW_NOT_FOUND : GCK_ROW_FOUND;
 	gck_step_set_row(admission, state);
 	foreach(cell, state == GCK_ROW_FOUND ? step->outputs : NIL)
@@ -254,13 +258,13 @@ gck_facts_bind_row(GckAdmission *admission)
 void
 gck_facts_bind_total(GckAdmission *admission)
 {
-	const GckVariable *variable = linitial(admission->step->outputs);
+	const GckVariable *variable = linitial(admission->running.step->outputs);
 
-	if (admission->request->facts == NULL)
+	if (admission->source != GCK_ROWS_FACTS)
 		return;
-	bind_value(admission, variable, facts_of(admission, admission->step->name));
+	bind_value(admission, variable, facts_of(admission, admission->running.step->name));
 	if (!(gck_variable_value(admission, variable, 0)->pflags & GCK_VALUE_UNKNOWN))
-		admission->stored_total = true;
+		admission->bindings.stored_total = true;
 }
 
 /* Was it looked for in the facts, and not found? */
@@ -272,7 +276,7 @@ is_absent(const GckAdmission *admission, const GckVariable *variable)
 	if (is_gate_fact(variable))
 		return (gck_variable_value(admission, variable, 0)->pflags & GCK_VALUE_UNKNOWN) != 0;
 	rows = variable->is_fact && variable->source == GCK_FROM_STEP
-			   ? admission->steps[variable->step->id].rows
+			   ? admission->bindings.steps[variable->step->id].rows
 			   : NULL;
 	for (int i = 0; rows && i < gck_step_count(admission, variable->step); i++)
 	{
@@ -283,16 +287,27 @@ is_absent(const GckAdmission *admission, const GckVariable *variable)
 	return false;
 }
 
-/* Names the fact that stopped a replay, and the others that could stop the next. */
+/* Did the verdict do without a missing fact, and without a total that could not be worked out? */
+bool
+gck_facts_sufficed(const GckAdmission *admission)
+{
+	return admission->bindings.missing_fact == NULL && !admission->bindings.stored_total;
+}
+
+/* Names the fact that stopped a replay, and the others that could stop the next; NULL if none did.
+ */
 const char *
 gck_facts_describe_missing(const GckAdmission *admission)
 {
-	const GckVariable *missing = admission->missing_fact;
+	const GckVariable *missing = admission->bindings.missing_fact;
 	const char *separator = "; also absent: ";
 	StringInfoData text;
 	ListCell *cell;
 
-	if (admission->unfit_fact)
+	if (missing == NULL || !gck_failed(admission) ||
+		strcmp(admission->record.receipt.code, "rule_error") != 0)
+		return NULL;
+	if (admission->bindings.unfit_fact)
 		return psprintf("bad fact (%s is not of type %s)", missing->name,
 						format_type_be(missing->type));
 	initStringInfo(&text);

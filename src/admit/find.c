@@ -9,46 +9,50 @@
 
 #include "utils/snapmgr.h"
 
-#include "admit/find.h"
+#include "admit/lock_set.h"
+#include "admit/step.h"
+#include "admit/verdict.h"
+#include "base/sqlstate.h"
 #include "base/subtransaction.h"
 
 typedef struct Search
 {
 	GckAdmission *admission;
-	GckTarget *target;
+	GckLockItem *item;
 	int rows;
 } Search;
 
-static GckTarget *
-new_target(const GckAdmission *admission, const List *earlier)
+static GckLockItem *
+new_item(GckAdmission *admission, const List *earlier)
 {
-	const GckStep *step = admission->step;
-	GckTarget *target = palloc0(offsetof(GckTarget, key) + sizeof(Datum) * step->lock.nkeys);
+	const GckStep *step = admission->running.step;
+	GckLockItem *item = palloc0(offsetof(GckLockItem, key) + sizeof(Datum) * step->lock.nkeys);
 
-	target->step = step;
-	target->element = admission->element;
-	target->ordinal = list_length(earlier);
-	return target;
+	item->admission = admission;
+	item->step = step;
+	item->element = admission->running.element;
+	item->ordinal = list_length(earlier);
+	return item;
 }
 
 static bool
 take_row(void *arg, const Datum *values, const bool *nulls)
 {
 	Search *search = arg;
-	const GckStep *step = search->target->step;
+	const GckStep *step = search->item->step;
 	int column = GCK_LOCK_FIRST_KEY;
 	ListCell *cell;
 
 	if (++search->rows > 1)
 		return false;
-	search->target->table = DatumGetObjectId(values[GCK_LOCK_TABLEOID]);
-	search->target->tid = *(ItemPointer) DatumGetPointer(values[GCK_LOCK_CTID]);
+	search->item->table = DatumGetObjectId(values[GCK_LOCK_TABLEOID]);
+	search->item->tid = *(ItemPointer) DatumGetPointer(values[GCK_LOCK_CTID]);
 	for (int i = 0; i < step->lock.nkeys; i++, column++)
 	{
 		/* An inheritance child need not keep its parent's NOT NULL. */
 		if (nulls[column])
 			gck_step_fail(search->admission, "rule_error", "The row has no key.");
-		search->target->key[i] =
+		search->item->key[i] =
 			gck_step_copy(values[column], step->lock.keys[i].typbyval, step->lock.keys[i].typlen);
 	}
 	foreach(cell, step->outputs)
@@ -106,11 +110,12 @@ try_lookup(Attempt attempt)
 {
 	ErrorData *error;
 
-	if (attempt.admission->step->lock.guarded == NULL)
+	if (attempt.admission->running.step->lock.guarded == NULL)
 		return run_attempt(&attempt);
-	gck_step_require(attempt.admission, &attempt.admission->step->value);
+	gck_step_require(attempt.admission, &attempt.admission->running.step->value);
 	error = gck_subtransaction(run_attempt, &attempt);
-	if (error && (attempt.admission->raised || !gck_verdict_is_about_data(error)))
+	if (error &&
+		(error->sqlerrcode == ERRCODE_GATE_STEP_FAILED || !gck_verdict_is_about_data(error)))
 		ReThrowError(error);
 	return error == NULL;
 }
@@ -121,28 +126,28 @@ tell_auditor_why(GckAdmission *admission, GckViolation *violation)
 {
 	bool foreign = false;
 
-	if (!admission->locking || admission->version->keep == GCK_KEEP_NONE ||
-		!list_member_ptr(admission->violations, violation))
+	if (!gck_takes_locks(admission) || admission->input.version->keep == GCK_KEEP_NONE ||
+		!list_member_ptr(admission->verdict.violations, violation))
 		return;
-	admission->settled = true;
-	if (try_lookup(
-			(Attempt){admission, admission->step->lock.any_owner, stop_at_first_row, &foreign}))
+	admission->running.on_error = GCK_ERROR_KEEPS_VERDICT;
+	if (try_lookup((Attempt){admission, admission->running.step->lock.any_owner, stop_at_first_row,
+							 &foreign}))
 		violation->cause = foreign ? "foreign" : "missing";
-	admission->settled = false;
+	admission->running.on_error = GCK_ERROR_REJECTS;
 }
 
-static GckTarget *
+static GckLockItem *
 find_row(GckAdmission *admission, const List *earlier)
 {
-	Search search = {admission, new_target(admission, earlier), 0};
+	Search search = {admission, new_item(admission, earlier), 0};
 
-	if (!try_lookup((Attempt){admission, admission->step->statement, take_row, &search}))
+	if (!try_lookup((Attempt){admission, admission->running.step->statement, take_row, &search}))
 	{
 		search.rows = 0;
-		gck_step_run(admission, admission->step->lock.guarded, take_row, &search);
+		gck_step_run(admission, admission->running.step->lock.guarded, take_row, &search);
 	}
 	if (search.rows == 1)
-		return search.target;
+		return search.item;
 	if (search.rows == 0)
 		tell_auditor_why(admission, refuse_not_found(admission));
 	else
@@ -150,29 +155,29 @@ find_row(GckAdmission *admission, const List *earlier)
 	return NULL;
 }
 
-static GckTarget *
+static GckLockItem *
 find_mutex(GckAdmission *admission, const List *earlier)
 {
-	const GckStep *step = admission->step;
+	const GckStep *step = admission->running.step;
 	const GckVariable *variable = linitial(step->outputs);
-	GckTarget *target = new_target(admission, earlier);
+	GckLockItem *item = new_item(admission, earlier);
 	bool isnull;
 	Datum value = gck_step_evaluate(admission, &step->value, &isnull);
 
 	if (isnull)
 		gck_step_fail(admission, "rule_error", "The mutex has no value.");
 	gck_step_set(admission, variable, value, false);
-	target->mutex = DatumGetUInt64(FunctionCall2Coll(
-		unconstify(FmgrInfo *, &step->hash), variable->collation, value, UInt64GetDatum(0)));
-	return target;
+	item->mutex = DatumGetUInt64(FunctionCall2Coll(unconstify(FmgrInfo *, &step->hash),
+												   variable->collation, value, UInt64GetDatum(0)));
+	return item;
 }
 
 /* Returns NULL if the step has nothing to lock. */
-static GckTarget *
-find_target(GckAdmission *admission, const List *earlier)
+static GckLockItem *
+find_item(GckAdmission *admission, const List *earlier)
 {
-	const GckStep *step = admission->step;
-	GckTarget *target;
+	const GckStep *step = admission->running.step;
+	GckLockItem *item;
 
 	/* A step that builds on a row that was not found has nothing to add. */
 	if (gck_failed(admission) &&
@@ -183,21 +188,21 @@ find_target(GckAdmission *admission, const List *earlier)
 	}
 	if (!gck_step_applies(admission))
 		return NULL;
-	if (admission->request->facts)
+	if (admission->source == GCK_ROWS_FACTS)
 	{
 		if (gck_facts_bind_row(admission) == GCK_ROW_NOT_FOUND)
 			refuse_not_found(admission);
 		return NULL;
 	}
-	target =
+	item =
 		step->kind == GCK_STEP_LOCK ? find_row(admission, earlier) : find_mutex(admission, earlier);
-	if (target)
+	if (item)
 		gck_step_set_row(admission, GCK_ROW_FOUND);
-	return target;
+	return item;
 }
 
 static int
-compare_places(const GckTarget *a, const GckTarget *b)
+compare_places(const GckLockItem *a, const GckLockItem *b)
 {
 	if (a->table != b->table)
 		return a->table < b->table ? -1 : 1;
@@ -211,48 +216,48 @@ order_by_place(const ListCell *a, const ListCell *b)
 	int order = compare_places(lfirst(a), lfirst(b));
 
 	return order != 0 ? order
-					  : ((GckTarget *) lfirst(a))->ordinal - ((GckTarget *) lfirst(b))->ordinal;
+					  : ((GckLockItem *) lfirst(a))->ordinal - ((GckLockItem *) lfirst(b))->ordinal;
 }
 
 void
-gck_find_refuse_duplicate(GckAdmission *admission, const GckTarget *target, const char *detail)
+gck_find_refuse_duplicate(GckAdmission *admission, const GckLockItem *item, const char *detail)
 {
-	gck_step_select(admission, target->step, target->element);
+	gck_step_select(admission, item->step, item->element);
 	refuse(admission, "duplicate_reference", detail);
-	admission->step = NULL;
+	admission->running.step = NULL;
 }
 
 /* Two steps that would each change one row would each be judged against the whole of it. */
 static void
-refuse_duplicates(GckAdmission *admission, const List *targets)
+refuse_duplicates(GckAdmission *admission, const List *items)
 {
-	bool *repeats = palloc0(sizeof(bool) * list_length(targets));
+	bool *repeats = palloc0(sizeof(bool) * list_length(items));
 	List *rows = NIL;
 	ListCell *cell;
 
-	foreach(cell, targets)
+	foreach(cell, items)
 	{
-		if (gck_target_is_updated_row(lfirst(cell)))
+		if (gck_item_is_updated_row(lfirst(cell)))
 			rows = lappend(rows, lfirst(cell));
 	}
 	list_sort(rows, order_by_place);
 	for (int i = 1; i < list_length(rows); i++)
-		repeats[((GckTarget *) list_nth(rows, i))->ordinal] =
+		repeats[((GckLockItem *) list_nth(rows, i))->ordinal] =
 			compare_places(list_nth(rows, i - 1), list_nth(rows, i)) == 0;
-	foreach(cell, targets)
+	foreach(cell, items)
 	{
-		const GckTarget *target = lfirst(cell);
+		const GckLockItem *item = lfirst(cell);
 
-		if (repeats[target->ordinal])
-			gck_find_refuse_duplicate(admission, target,
+		if (repeats[item->ordinal])
+			gck_find_refuse_duplicate(admission, item,
 									  "The proposal names this row more than once.");
 	}
 }
 
 List *
-gck_find_targets(GckAdmission *admission, Snapshot snapshot)
+gck_find_items(GckAdmission *admission, Snapshot snapshot)
 {
-	List *targets = NIL;
+	List *items = NIL;
 	ListCell *cell;
 
 	PushActiveSnapshot(snapshot);
@@ -262,17 +267,17 @@ gck_find_targets(GckAdmission *admission, Snapshot snapshot)
 
 		for (int i = 0; i < gck_step_count(admission, step); i++)
 		{
-			GckTarget *target;
+			GckLockItem *item;
 
 			gck_step_select(admission, step, i);
-			target = find_target(admission, targets);
-			if (target)
-				targets = lappend(targets, target);
+			item = find_item(admission, items);
+			if (item)
+				items = lappend(items, item);
 		}
 	}
 	PopActiveSnapshot();
-	if (list_length(targets) > 1)
-		refuse_duplicates(admission, targets);
-	admission->step = NULL;
-	return targets;
+	if (list_length(items) > 1)
+		refuse_duplicates(admission, items);
+	admission->running.step = NULL;
+	return items;
 }

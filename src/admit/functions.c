@@ -9,7 +9,7 @@
 
 #include "utils/lsyscache.h"
 
-#include "admit/admission.h"
+#include "admit/inspect.h"
 #include "admit/review.h"
 #include "base/arguments.h"
 
@@ -60,7 +60,7 @@ gatecheck_dry_run(PG_FUNCTION_ARGS)
 
 	start_request(&request, fcinfo, NULL);
 	request.version = gck_optional_text(fcinfo, 3);
-	receipt = &gck_assess(&request, true)->record.receipt;
+	receipt = gck_admission_receipt(gck_assess(&request, true));
 	/* Nothing is stored that an id could name. */
 	receipt->id = NULL;
 	return receipt_result(fcinfo, receipt);

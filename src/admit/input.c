@@ -2,15 +2,18 @@
  * input.c
  *		From a request to a proposal that fits its contract: the parser and schema gates.
  *
- * Reading comes before the key is consulted, and only notes what is wrong.  Checking comes after,
- * so that a key replays even where today's version would refuse its context.
+ * The key is looked up before the contract is compiled, and before anything is checked.  So a key
+ * that was decided replays whatever has become of its contract.
  */
 #include "postgres.h"
 
 #include "miscadmin.h"
 #include "utils/timestamp.h"
 
-#include "admit/admission.h"
+#include "admit/key.h"
+#include "admit/phases.h"
+#include "admit/step.h"
+#include "admit/verdict.h"
 #include "base/text.h"
 #include "catalog/privilege.h"
 #include "json/builder.h"
@@ -37,7 +40,10 @@ meta_field(const Jsonb *meta, const char *name)
 void
 gck_request_init(GckRequest *request, const char *operation, Jsonb *context, const Jsonb *meta)
 {
-	*request = (GckRequest){.operation = gck_operation_get(operation)};
+	/* An operation whose versions were dropped still has its keys. */
+	*request = (GckRequest){.operation = gck_operation_find(operation)};
+	if (request->operation == NULL)
+		request->operation = gck_operation_get(operation);
 	if (context == NULL)
 		context = gck_json_empty_object();
 	request->context = gck_privilege_pin(request->operation, GCK_PRIVILEGE_ADMIT, context);
@@ -115,7 +121,7 @@ another_version_takes_context(const GckAdmission *admission)
 	ListCell *cell;
 	List *ignored;
 
-	if (request->forced || request->version || admission->version->version_field == NULL)
+	if (request->forced || request->version || admission->input.version->version_field == NULL)
 		return false;
 	foreach(cell, request->operation->versions)
 	{
@@ -134,14 +140,14 @@ read_context(GckAdmission *admission)
 {
 	List *violations;
 	Jsonb *normalized =
-		gck_schema_admit(admission->contract->context, admission->context, &violations);
+		gck_schema_admit(admission->contract->context, admission->input.context, &violations);
 
 	if (normalized)
-		admission->context = normalized;
+		admission->input.context = normalized;
 	else if (another_version_takes_context(admission))
 		admission->contract = NULL;
 	else
-		admission->context_error = linitial(violations);
+		admission->input.context_error = linitial(violations);
 }
 
 /* Gives it its id, and what the request says of who asks for what. */
@@ -162,23 +168,20 @@ gck_input_start_record(GckAdmission *admission)
 	record->reviewer = request->reviewer;
 	record->repair_of = request->repair_of;
 	record->repairable = true;
-	record->key = (GckKey){request->key, gck_context_tenant(admission->context),
+	record->key = (GckKey){request->key, gck_context_tenant(admission->input.context),
 						   request->operation->name, request->call};
-	record->actor = gck_json_to_cstring(gck_json_get(gck_json_root(admission->context), "actor"));
-	if (admission->contract)
-	{
-		record->receipt.version = admission->version->name;
-		record->contract_hash = &admission->version->hash;
-		record->caller_writes = admission->contract->effects == NIL;
-	}
 }
 
-/* An admission that starts over, or is one of many, must see the versions as they are now. */
+/*
+ * An admission that starts over, or is one of many, must see the versions as they are now.  A row's
+ * request is made for one state of them, and is made anew instead.
+ */
 static const GckRequest *
 with_current_operation(const GckRequest *request)
 {
-	const GckOperation *operation =
-		request->forced ? request->operation : gck_operation_refresh(request->operation);
+	const GckOperation *operation = request->forced || request->row
+										? request->operation
+										: gck_operation_refresh(request->operation);
 	GckRequest *copy;
 
 	if (operation == request->operation)
@@ -189,33 +192,64 @@ with_current_operation(const GckRequest *request)
 	return copy;
 }
 
-/* Parses the proposal, and picks its version. */
+/* Starts an admission: parses the proposal, and only notes what is wrong with it. */
 GckAdmission *
-gck_input_read(const GckRequest *request, bool locking, bool tracing)
+gck_input_read(const GckRequest *request, GckMode mode, bool tracing)
 {
 	GckAdmission *admission = palloc0(sizeof(GckAdmission));
+	GckInput *input = &admission->input;
 
+	Assert(request->facts == NULL || mode == GCK_MODE_ASSESS);
 	admission->request = request = with_current_operation(request);
-	admission->locking = locking;
-	admission->tracing = tracing;
-	admission->context = request->context;
+	admission->mode = mode;
+	admission->source = request->facts ? GCK_ROWS_FACTS : GCK_ROWS_LIVE;
+	admission->verdict.tracing = tracing;
 
-	INSTR_TIME_SET_CURRENT(admission->lap);
-	admission->given = request->document;
-	if (admission->given == NULL)
-		admission->given = gck_json_parse_proposal(request->text ? request->text : "",
-												   request->length, &admission->parse_error);
+	INSTR_TIME_SET_CURRENT(admission->verdict.lap);
+	input->context = request->context;
+	input->given = request->document;
+	if (input->given == NULL)
+		input->given = gck_json_parse_proposal(request->text ? request->text : "", request->length,
+											   &input->parse_error);
+	gck_input_start_record(admission);
 	gck_verdict_lap(admission, GCK_GATE_PARSER);
+	return admission;
+}
 
-	admission->version = choose_version(request, admission->given);
-	if (admission->version)
+/* Picks the version, compiles it unless it is cached, and normalizes the context by it. */
+static void
+read_contract(GckAdmission *admission)
+{
+	const GckOperation *operation = admission->request->operation;
+	GckInput *input = &admission->input;
+	GckRecord *record = &admission->record;
+
+	input->version = choose_version(admission->request, input->given);
+	if (input->version)
 	{
-		admission->contract = gck_contract_get(request->operation, admission->version);
+		admission->contract = gck_contract_get(operation, input->version);
 		read_context(admission);
 	}
 	else
-		admission->version = gck_version_get(request->operation, NULL);
-	gck_input_start_record(admission);
+		input->version = gck_version_get(
+			operation->versions != NIL ? operation : gck_operation_get(operation->name), NULL);
+
+	record->actor = gck_json_to_cstring(gck_json_get(gck_json_root(input->context), "actor"));
+	if (admission->contract)
+	{
+		record->receipt.version = input->version->name;
+		record->contract_hash = &input->version->hash;
+		record->caller_writes = admission->contract->effects == NIL;
+	}
+}
+
+/* A request that is parsed and has its contract, but is not judged. */
+const GckAdmission *
+gck_input_preview(const GckRequest *request)
+{
+	GckAdmission *admission = gck_input_read(request, GCK_MODE_ASSESS, false);
+
+	read_contract(admission);
 	return admission;
 }
 
@@ -242,11 +276,11 @@ unsupported_version(const GckAdmission *admission)
 static GckJson
 claimed_version(const GckAdmission *admission)
 {
-	const char *field = admission->version->version_field;
+	const char *field = admission->input.version->version_field;
 
 	if (admission->request->forced == NULL || field == NULL)
 		return GCK_JSON_NONE;
-	return gck_json_get(gck_json_root(admission->given), field);
+	return gck_json_get(gck_json_root(admission->input.given), field);
 }
 
 static bool
@@ -262,7 +296,7 @@ claims_unknown_version(const GckAdmission *admission)
 static Jsonb *
 with_own_version(const GckAdmission *admission)
 {
-	const GckVersion *version = admission->version;
+	const GckVersion *version = admission->input.version;
 	GckBuilder builder = {0};
 	GckViolation *ignored;
 	Jsonb *number = NULL;
@@ -270,7 +304,7 @@ with_own_version(const GckAdmission *admission)
 	if (claimed_version(admission).kind == GCK_JSON_NUMBER)
 		number = gck_json_parse(version->name, (int) strlen(version->name), &ignored);
 	gck_build_object(&builder, NULL);
-	gck_build_members(&builder, gck_json_root(admission->given));
+	gck_build_members(&builder, gck_json_root(admission->input.given));
 	if (number)
 		gck_build_json(&builder, version->version_field, gck_json_root(number));
 	else
@@ -286,7 +320,7 @@ check_schema(GckAdmission *admission)
 	List *violations = NIL;
 	ListCell *cell;
 
-	receipt->proposal = gck_schema_admit(schema, admission->given, &violations);
+	receipt->proposal = gck_schema_admit(schema, admission->input.given, &violations);
 	/* A version on trial judges proposals that were written for another. */
 	if (receipt->proposal == NULL && claimed_version(admission).kind <= GCK_JSON_NUMBER)
 		receipt->proposal = gck_schema_admit(schema, with_own_version(admission), &violations);
@@ -301,10 +335,10 @@ check_schema(GckAdmission *admission)
 }
 
 /* The gates from "response" to "schema", and the caller's own part of the request. */
-void
-gck_input_check(GckAdmission *admission)
+static void
+check_input(GckAdmission *admission)
 {
-	const GckViolation *bad = admission->context_error;
+	const GckViolation *bad = admission->input.context_error;
 
 	if (bad)
 		ereport(
@@ -319,11 +353,32 @@ gck_input_check(GckAdmission *admission)
 
 	if (admission->request->refusal)
 		gck_verdict_add(admission, GCK_GATE_RESPONSE, admission->request->refusal);
-	else if (admission->given == NULL)
-		gck_verdict_add(admission, GCK_GATE_PARSER, admission->parse_error);
+	else if (admission->input.given == NULL)
+		gck_verdict_add(admission, GCK_GATE_PARSER, admission->input.parse_error);
 	else if (admission->contract == NULL || claims_unknown_version(admission))
 		gck_verdict_add(admission, GCK_GATE_SCHEMA, unsupported_version(admission));
 	else
 		check_schema(admission);
 	gck_verdict_lap(admission, GCK_GATE_SCHEMA);
+}
+
+/* The prepare phase.  Afterwards the admission is a replay, has failed, or has its bindings. */
+GckProgress
+gck_phase_prepare(GckAdmission *admission)
+{
+	bool keyed = admission->mode != GCK_MODE_ASSESS;
+	List *history = NIL;
+
+	if (keyed && gck_key_look_up(admission, &history) == GCK_START_OVER)
+		return GCK_START_OVER;
+	if (admission->replay)
+		return GCK_PROCEED;
+	read_contract(admission);
+	if (keyed)
+	{
+		gck_key_place(admission, history);
+		gck_verdict_lap(admission, GCK_GATE_IDEMPOTENCY);
+	}
+	check_input(admission);
+	return GCK_PROCEED;
 }

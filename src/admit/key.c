@@ -6,8 +6,8 @@
 
 #include "utils/timestamp.h"
 
-#include "admit/admission.h"
-#include "admit/review.h"
+#include "admit/key.h"
+#include "admit/verdict.h"
 #include "base/arguments.h"
 #include "catalog/privilege.h"
 
@@ -27,24 +27,20 @@ needs_key(const GckAdmission *admission)
 		if (version->state == GCK_STATE_ENFORCE && version->require_key && version->version_field)
 			return true;
 	}
-	return admission->version->require_key;
+	return admission->input.version->require_key;
 }
 
+/* Raises if a call has no key, although it needs one. */
 static void
-check_arguments(const GckAdmission *admission)
+require_key(const GckAdmission *admission)
 {
-	const GckKey *key = &admission->record.key;
+	const GckRequest *request = admission->request;
 
-	if (strlen(key->tenant) > GCK_MAX_KEY)
-		gck_check_name("tenant", key->tenant, GCK_MAX_KEY);
-	if (key->key)
-		gck_check_name("key", key->key, GCK_MAX_KEY);
-	else if (admission->request->repair_of || needs_key(admission))
+	if (request->key == NULL && (request->repair_of || needs_key(admission)))
 		ereport(
 			ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
-			admission->request->repair_of
-				? errmsg("a repair needs the key of the call that it repairs")
-				: errmsg("operation \"%s\" needs a key", key->operation),
+			request->repair_of ? errmsg("a repair needs the key of the call that it repairs")
+							   : errmsg("operation \"%s\" needs a key", request->operation->name),
 			errhint(
 				"Pass key => an identifier of your own request, such as a ticket or message id."));
 }
@@ -62,10 +58,10 @@ gck_key_fingerprint(const GckAdmission *admission, const Jsonb *context)
 	appendStringInfoChar(&content, '\0');
 	if (request->refusal)
 		appendStringInfo(&content, "R%s:", request->refusal->code);
-	if (admission->given)
+	if (admission->input.given)
 	{
 		appendStringInfoChar(&content, 'J');
-		gck_json_canonical(&content, gck_json_root(admission->given));
+		gck_json_canonical(&content, gck_json_root(admission->input.given));
 	}
 	else
 	{
@@ -102,11 +98,9 @@ replayed_proposal(const GckAdmission *admission, const GckRecord *record)
 		return NULL;
 	version = gck_version_find(operation, record->receipt.version);
 	if (version == NULL || !gck_digest_equal(&version->hash, record->contract_hash))
-		return admission->given;
-	return gck_schema_admit(admission->contract && version == admission->version
-								? admission->contract->schema
-								: gck_contract_schema(operation, version),
-							admission->given, &ignored);
+		return admission->input.given;
+	return gck_schema_admit(gck_contract_cached_schema(operation, version), admission->input.given,
+							&ignored);
 }
 
 /* The last record of the attempt that this call repeats; NULL if it repeats none. */
@@ -137,7 +131,8 @@ may_repair(const GckAdmission *admission, const GckRecord *latest)
 bool
 gck_key_is_closed(const GckAdmission *admission, const GckRecord *latest)
 {
-	return !may_repair(admission, latest) || latest->attempt >= admission->version->max_attempts;
+	return !may_repair(admission, latest) ||
+		   latest->attempt >= admission->input.version->max_attempts;
 }
 
 /* gate_admit sees one call's history, so it cannot tell a repair from a copy of another call. */
@@ -175,7 +170,7 @@ check_repair(GckAdmission *admission, const GckRecord *latest, const pg_uuid_t *
 							   latest->receipt.retry == GCK_RETRY_INSPECT
 								   ? "Only a reviewer may repair this rejection."
 								   : "No one may repair this receipt.");
-	else if (latest->attempt >= admission->version->max_attempts)
+	else if (latest->attempt >= admission->input.version->max_attempts)
 		gck_verdict_refuse_key(admission, "too_many_attempts", "The key has used up its attempts.");
 	else if (!gck_record_has_actor(latest, record->actor))
 		gck_verdict_refuse_key(admission, "scope_changed", "A repair cannot change the actor.");
@@ -204,41 +199,73 @@ check_repair_of_response(GckAdmission *admission, const GckRecord *response, con
 	record->attempt = Max(record->attempt, response->attempt + 1);
 }
 
-/* Returns the record that a response's call replays, if it does. */
-static GckRecord *
-check_placement(const GckAdmission *admission, const List *history)
+/* Starts over if a response's call was placed in a history that has grown since. */
+GckProgress
+gck_key_look_up(GckAdmission *admission, List **history)
 {
-	GckPlacement *placement = admission->request->placement;
-
-	placement->outdated = list_length(history) != placement->known;
-	if (placement->outdated)
-		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
-				errmsg("could not serialize access due to concurrent use of the key"));
-	return placement->repeats;
-}
-
-static GckReceipt *
-consult_history(GckAdmission *admission)
-{
-	GckRecord *record = &admission->record;
 	const GckPlacement *placement = admission->request->placement;
-	GckRecord *repeated;
-	List *history;
+	GckRecord *record = &admission->record;
+
+	*history = NIL;
+	if (admission->request->held)
+		return GCK_PROCEED;
+	if (strlen(record->key.tenant) > GCK_MAX_KEY)
+		gck_check_name("tenant", record->key.tenant, GCK_MAX_KEY);
+	if (record->key.key == NULL)
+		return GCK_PROCEED;
+	gck_check_name("key", record->key.key, GCK_MAX_KEY);
+	if (placement && (placement->refusal || placement->unlisted))
+		return GCK_PROCEED;
 
 	record->fingerprint = gck_key_fingerprint(admission, admission->request->context);
-	history = gck_record_history(&record->key);
-	repeated = placement ? check_placement(admission, history) : find_repeated(admission, history);
-	if (repeated)
-	{
-		Jsonb *proposal = replayed_proposal(admission, repeated);
+	*history = gck_record_history(&record->key);
+	if (placement && list_length(*history) != placement->known)
+		return GCK_START_OVER;
+	admission->replay = placement ? placement->repeats : find_repeated(admission, *history);
+	if (admission->replay)
+		admission->replay->receipt.proposal = replayed_proposal(admission, admission->replay);
+	return GCK_PROCEED;
+}
 
-		if (repeated->expires_at != 0 && repeated->expires_at <= record->decided_at)
-			repeated = gck_review_expire(repeated);
-		repeated->receipt.proposal = proposal;
-		return gck_key_replay(repeated);
+/* An approval is the next record of the attempt that was held. */
+static void
+follow_hold(GckRecord *record, const GckRecord *held)
+{
+	record->key = held->key;
+	record->actor = held->actor;
+	record->fingerprint = held->fingerprint;
+	record->place = held->place;
+	record->content = held->content;
+	follow(record, held, held->attempt);
+}
+
+/* A call is its key's first, or a repair that must be allowed, or a misuse of the key. */
+void
+gck_key_place(GckAdmission *admission, const List *history)
+{
+	const GckPlacement *placement = admission->request->placement;
+	GckRecord *record = &admission->record;
+
+	Assert(admission->replay == NULL);
+	if (admission->request->held)
+	{
+		follow_hold(record, admission->request->held);
+		return;
+	}
+	require_key(admission);
+	if (placement)
+	{
+		record->place = placement->place;
+		record->content = placement->content;
 	}
 
-	if (placement && placement->follows)
+	if (record->key.key == NULL)
+		record->attempt = 1;
+	else if (placement && placement->refusal)
+		gck_verdict_refuse_key(admission, placement->refusal->code, placement->refusal->detail);
+	else if (placement && placement->unlisted)
+		record->seq = record->attempt = 0;
+	else if (placement && placement->follows)
 		check_repair_of_response(admission, placement->follows, history);
 	else if (record->repair_of)
 		check_repair(admission, history != NIL ? llast(history) : NULL, record->repair_of);
@@ -247,44 +274,4 @@ consult_history(GckAdmission *admission)
 							   "The key was first used with another proposal or context.");
 	else
 		record->seq = record->attempt = 1;
-	return NULL;
-}
-
-/*
- * Returns the receipt to replay, if there is one.  Otherwise gives the admission its place in the
- * key's history, or fails the gate.
- */
-GckReceipt *
-gck_key_consult(GckAdmission *admission)
-{
-	const GckRecord *held = admission->request->held;
-	GckPlacement *placement = admission->request->placement;
-	GckRecord *record = &admission->record;
-	GckReceipt *replay = NULL;
-
-	if (held)
-	{
-		record->key = held->key;
-		record->actor = held->actor;
-		record->fingerprint = held->fingerprint;
-		record->place = held->place;
-		record->content = held->content;
-		follow(record, held, held->attempt);
-		return NULL;
-	}
-	check_arguments(admission);
-	if (placement)
-	{
-		placement->admission = admission;
-		record->place = placement->place;
-		record->content = placement->content;
-	}
-	if (record->key.key == NULL)
-		record->attempt = 1;
-	else if (placement && placement->refusal)
-		gck_verdict_refuse_key(admission, placement->refusal->code, placement->refusal->detail);
-	else if (placement == NULL || !placement->unlisted)
-		replay = consult_history(admission);
-	gck_verdict_lap(admission, GCK_GATE_IDEMPOTENCY);
-	return replay;
 }

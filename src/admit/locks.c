@@ -16,7 +16,11 @@
 #include "storage/lock.h"
 #include "utils/snapmgr.h"
 
-#include "admit/find.h"
+#include "admit/key.h"
+#include "admit/lock_set.h"
+#include "admit/phases.h"
+#include "admit/step.h"
+#include "admit/verdict.h"
 
 /* The last field of our advisory locks' tags, which pg_advisory_lock() cannot produce. */
 #define TAG_ONE_MUTEX 0x4743
@@ -28,7 +32,7 @@
 #define COMPARE(a, b) ((a) < (b) ? -1 : (a) > (b) ? 1 : 0)
 
 static int
-compare_rows(const GckTarget *a, const GckTarget *b)
+compare_rows(const GckLockItem *a, const GckLockItem *b)
 {
 	const GckLock *left = &a->step->lock;
 	const GckLock *right = &b->step->lock;
@@ -55,8 +59,8 @@ compare_rows(const GckTarget *a, const GckTarget *b)
 static int
 lock_order(const ListCell *left, const ListCell *right)
 {
-	const GckTarget *a = lfirst(left);
-	const GckTarget *b = lfirst(right);
+	const GckLockItem *a = lfirst(left);
+	const GckLockItem *b = lfirst(right);
 
 	if (a->step->kind != b->step->kind)
 		return a->step->kind == GCK_STEP_MUTEX ? -1 : 1;
@@ -96,7 +100,7 @@ lock_mutex(uint64 hash)
  * are followed here, and such a row counts as deleted: the next look-up finds it in its new place.
  */
 static TM_Result
-lock_last_version(Relation table, GckTarget *target, TupleTableSlot *slot, bool *followed)
+lock_last_version(Relation table, GckLockItem *item, TupleTableSlot *slot, bool *followed)
 {
 	bool follow = !IsolationUsesXactSnapshot();
 	bool may_move = table->rd_rel->relispartition;
@@ -105,77 +109,67 @@ lock_last_version(Relation table, GckTarget *target, TupleTableSlot *slot, bool 
 	{
 		TM_FailureData failure;
 		TM_Result result =
-			table_tuple_lock(table, &target->tid, GetActiveSnapshot(), slot,
-							 GetCurrentCommandId(true), target->step->lock.mode, LockWaitBlock,
+			table_tuple_lock(table, &item->tid, GetActiveSnapshot(), slot,
+							 GetCurrentCommandId(true), item->step->lock.mode, LockWaitBlock,
 							 follow && !may_move ? TUPLE_LOCK_FLAG_FIND_LAST_VERSION : 0, &failure);
 
 		*followed |= failure.traversed;
 		if (result != TM_Updated || !follow || ItemPointerIndicatesMovedPartitions(&failure.ctid))
 			return result;
 		CHECK_FOR_INTERRUPTS();
-		target->tid = failure.ctid;
+		item->tid = failure.ctid;
 	}
 }
 
-/* Returns whether the row is as it was found.  The target moves to the version that is locked. */
+/* Returns whether the row is as it was found.  The item moves to the version that is locked. */
 static bool
-lock_row(const GckAdmission *admission, GckTarget *target)
+lock_row(GckLockItem *item)
 {
-	Relation table = table_open(target->table, RowShareLock);
+	Relation table = table_open(item->table, RowShareLock);
 	TupleTableSlot *slot = table_slot_create(table, NULL);
 	bool followed;
-	TM_Result result = lock_last_version(table, target, slot, &followed);
+	TM_Result result = lock_last_version(table, item, slot, &followed);
 
 	if (result == TM_Ok)
-		target->tid = slot->tts_tid;
+		item->tid = slot->tts_tid;
 	else if (result != TM_Updated && result != TM_Deleted)
 		elog(ERROR, "unexpected result %d from locking a row", (int) result);
 	else if (IsolationUsesXactSnapshot())
-		gck_step_serialization_failure(admission);
+		gck_step_serialization_failure(item->admission);
 	else
-		ItemPointerSetInvalid(&target->tid);
+		ItemPointerSetInvalid(&item->tid);
 	ExecDropSingleTupleTableSlot(slot);
 	table_close(table, NoLock);
 	return result == TM_Ok && !followed;
 }
 
-/* Returns whether all that was found is sure to hold still. */
-static bool
-lock_targets(GckAdmission *admission)
+/* Locks the items in order, and notes each admission whose rows may not be as it found them. */
+static void
+lock_items(List *items)
 {
-	List *ordered = list_copy(admission->targets);
-	bool holds = !admission->contract->locks_use_now;
-	instr_time start;
-	instr_time end;
 	ListCell *cell;
 
-	list_sort(ordered, lock_order);
-	INSTR_TIME_SET_CURRENT(start);
-	foreach(cell, ordered)
+	list_sort(items, lock_order);
+	foreach(cell, items)
 	{
-		GckTarget *target = lfirst(cell);
+		GckLockItem *item = lfirst(cell);
 
-		if (target->step->kind == GCK_STEP_MUTEX)
-			lock_mutex(target->mutex);
-		else if (!lock_row(admission, target) ||
-				 !gck_statement_is_point_lookup(target->step->statement))
-			holds = false;
+		if (item->step->kind == GCK_STEP_MUTEX)
+			lock_mutex(item->mutex);
+		else if (!lock_row(item) || !gck_statement_is_point_lookup(item->step->statement))
+			item->admission->locks.unsure = true;
 	}
-	INSTR_TIME_SET_CURRENT(end);
-	INSTR_TIME_SUBTRACT(end, start);
-	admission->record.lock_wait_us = gck_microseconds(end);
-	return holds;
 }
 
 static bool
-same_targets(const List *before, const List *after)
+same_items(const List *before, const List *after)
 {
 	if (list_length(before) != list_length(after))
 		return false;
 	for (int i = 0; i < list_length(before); i++)
 	{
-		const GckTarget *a = list_nth(before, i);
-		const GckTarget *b = list_nth(after, i);
+		const GckLockItem *a = list_nth(before, i);
+		const GckLockItem *b = list_nth(after, i);
 
 		if (a->step != b->step || a->element != b->element || a->mutex != b->mutex ||
 			a->table != b->table || memcmp(&a->tid, &b->tid, sizeof(ItemPointerData)) != 0)
@@ -198,36 +192,37 @@ same_violations(const List *before, const List *after)
 	return true;
 }
 
-static void
+/* Finds the items again under the latest snapshot.  They must be those that were locked. */
+static GckProgress
 find_again(GckAdmission *admission)
 {
-	List *violations = admission->violations;
-	List *targets;
+	List *violations = admission->verdict.violations;
+	List *items;
 
 	gck_verdict_clear(admission);
-	targets = gck_find_targets(admission, GetLatestSnapshot());
-	if (same_targets(admission->targets, targets) &&
-		same_violations(violations, admission->violations))
-		return;
+	items = gck_find_items(admission, GetLatestSnapshot());
+	if (same_items(admission->locks.items, items) &&
+		same_violations(violations, admission->verdict.violations))
+		return GCK_PROCEED;
 	if (IsolationUsesXactSnapshot())
 		gck_step_serialization_failure(admission);
-	admission->start_over = !gck_failed(admission);
+	return gck_failed(admission) ? GCK_PROCEED : GCK_START_OVER;
 }
 
 static bool
-is_spent_by(const GckTarget *target, const GckAdmission *admission)
+is_spent_by(const GckLockItem *item, const GckAdmission *admission)
 {
 	ListCell *cell;
 
 	CHECK_FOR_INTERRUPTS();
-	foreach(cell, admission->targets)
+	foreach(cell, admission->locks.items)
 	{
-		const GckTarget *held = lfirst(cell);
+		const GckLockItem *held = lfirst(cell);
 
-		if (target->step->kind == GCK_STEP_MUTEX
-				? held->step->kind == GCK_STEP_MUTEX && held->mutex == target->mutex
-				: gck_target_is_updated_row(target) && gck_target_is_updated_row(held) &&
-					  compare_rows(target, held) == 0)
+		if (item->step->kind == GCK_STEP_MUTEX
+				? held->step->kind == GCK_STEP_MUTEX && held->mutex == item->mutex
+				: gck_item_is_updated_row(item) && gck_item_is_updated_row(held) &&
+					  compare_rows(item, held) == 0)
 			return true;
 	}
 	return false;
@@ -242,11 +237,11 @@ refuse_reentry(GckAdmission *admission)
 {
 	ListCell *cell;
 
-	for (const GckAdmission *outer = gck_effects_current(); outer; outer = outer->outer)
+	for (const GckAdmission *outer = gck_effects_current(); outer; outer = outer->effects.outer)
 	{
 		if (strcmp(outer->contract->operation, admission->contract->operation) != 0)
 			continue;
-		foreach(cell, admission->targets)
+		foreach(cell, admission->locks.items)
 		{
 			if (is_spent_by(lfirst(cell), outer))
 			{
@@ -259,60 +254,93 @@ refuse_reentry(GckAdmission *admission)
 	}
 }
 
-/* Under the active snapshot, which must last until the locks are taken. */
+/*
+ * The find phase.  It keeps the places of rows beyond its own snapshot, which is safe because the
+ * calling statement's older one holds vacuum back.
+ */
 void
-gck_locks_find(GckAdmission *admission)
+gck_phase_find(GckAdmission *admission)
 {
-	if (admission->request->facts)
+	if (admission->source == GCK_ROWS_FACTS)
 		gck_facts_bind_gate(admission);
 	else
 		gck_bind_now(admission);
 
-	admission->targets = gck_find_targets(admission, GetActiveSnapshot());
-	if (admission->locking && !gck_failed(admission))
+	CommandCounterIncrement();
+	admission->locks.items = gck_find_items(admission, GetTransactionSnapshot());
+	if (!gck_takes_locks(admission))
+		return;
+	/* A row that an old snapshot lacks is not missing. */
+	if (gck_failed(admission))
+		admission->locks.unsure = IsolationUsesXactSnapshot();
+	else
 		gck_scope_check(admission);
 }
 
-/* It runs no step, so no error in it is a verdict. */
+/* The lock phase, for all the admissions of a batch that have found their rows. */
 void
-gck_locks_take(GckAdmission *admission)
+gck_phase_lock(const List *admissions)
 {
-	if (admission->locking && !gck_failed(admission))
+	List *items = NIL;
+	instr_time start;
+	instr_time waited;
+	ListCell *cell;
+
+	foreach(cell, admissions)
 	{
-		admission->unsure = !lock_targets(admission);
+		GckAdmission *admission = lfirst(cell);
+
+		if (gck_takes_locks(admission) && !gck_failed(admission))
+			items = list_concat(items, admission->locks.items);
+	}
+	if (items == NIL)
+		return;
+
+	INSTR_TIME_SET_CURRENT(start);
+	lock_items(items);
+	INSTR_TIME_SET_CURRENT(waited);
+	INSTR_TIME_SUBTRACT(waited, start);
+	foreach(cell, admissions)
+	{
+		GckAdmission *admission = lfirst(cell);
+
+		admission->record.lock_wait_us += gck_microseconds(waited);
+		admission->locks.unsure |= admission->contract->locks_use_now;
 		gck_bind_now(admission);
 	}
-	else
-	{
-		/* A row that an old snapshot lacks is not missing. */
-		admission->unsure = admission->locking && IsolationUsesXactSnapshot() &&
-							admission->record.receipt.gate == GCK_GATE_REFERENCE;
-	}
 }
 
-/* Retiring a version must also stop the admissions that are waiting for a lock under it. */
-static bool
-version_was_withdrawn(const GckAdmission *admission)
+/*
+ * Did the version or its plans change during a wait?  Retiring a version must stop those that wait
+ * under it, and ATTACH PARTITION does not wait for readers, whose plans would miss its rows.
+ */
+bool
+gck_contract_has_changed(const GckAdmission *admission)
 {
-	const GckOperation *operation = admission->request->operation;
+	const GckOperation *operation = gck_operation_refresh(admission->request->operation);
 	const GckVersion *version;
 
-	if (!admission->locking || admission->request->forced ||
-		(operation = gck_operation_refresh(operation)) == admission->request->operation)
+	if (gck_contract_is_stale(admission->contract))
+		return true;
+	if (admission->request->forced || operation == admission->request->operation)
 		return false;
-	version = gck_version_find(operation, admission->version->name);
+	version = gck_version_find(operation, admission->input.version->name);
 	return version == NULL || version->state != GCK_STATE_ENFORCE ||
-		   !gck_uuid_equal(&version->id, &admission->version->id);
+		   !gck_uuid_equal(&version->id, &admission->input.version->id);
 }
 
-void
-gck_locks_confirm(GckAdmission *admission)
+/* The confirm phase: makes sure that the locks that are now held are the right ones. */
+GckProgress
+gck_phase_confirm(GckAdmission *admission)
 {
-	if (version_was_withdrawn(admission))
-		admission->start_over = true;
-	else if (admission->unsure)
-		find_again(admission);
-	if (admission->locking && !admission->start_over && !gck_failed(admission))
-		refuse_reentry(admission);
-	admission->located = !gck_failed(admission);
+	if (gck_takes_locks(admission))
+	{
+		if (gck_contract_has_changed(admission) ||
+			(admission->locks.unsure && find_again(admission) == GCK_START_OVER))
+			return GCK_START_OVER;
+		if (!gck_failed(admission))
+			refuse_reentry(admission);
+	}
+	admission->locks.located = !gck_failed(admission);
+	return GCK_PROCEED;
 }

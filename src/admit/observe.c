@@ -7,7 +7,10 @@
  */
 #include "postgres.h"
 
-#include "admit/admission.h"
+#include "admit/phases.h"
+#include "admit/row.h"
+#include "admit/step.h"
+#include "admit/verdict.h"
 #include "base/subtransaction.h"
 
 typedef struct Observation
@@ -23,7 +26,7 @@ assess(void *arg)
 
 	observation->admission = gck_assess(&observation->request, false);
 	if (gck_store_keeps_evidence(observation->admission))
-		observation->admission->facts = gck_facts_collect(observation->admission);
+		observation->admission->verdict.facts = gck_facts_collect(observation->admission);
 	return false;
 }
 
@@ -37,8 +40,9 @@ gck_observe_failure(const GckRequest *request, const ErrorData *error)
 		psprintf("The version raised SQLSTATE %s.", unpack_sql_state(error->sqlerrcode)));
 
 	observer->request = request;
-	observer->version = request->forced;
-	observer->context = request->context;
+	observer->mode = GCK_MODE_ASSESS;
+	observer->input.version = request->forced;
+	observer->input.context = request->context;
 	gck_input_start_record(observer);
 	violation->rule = "contract";
 	violation->cause = error->message;
@@ -88,15 +92,16 @@ gck_observe(GckAdmission *admission)
 {
 	ListCell *cell;
 
-	if (admission->observed || admission->request->held ||
+	if (admission->verdict.observed || admission->request->held ||
 		admission->record.receipt.gate < GCK_GATE_PARSER)
 		return;
-	admission->observed = true;
+	admission->verdict.observed = true;
 	foreach(cell, admission->request->operation->versions)
 	{
 		const GckVersion *version = lfirst(cell);
 
 		if (version->state == GCK_STATE_OBSERVE && version != admission->request->forced)
-			admission->observers = lappend(admission->observers, observe_with(admission, version));
+			admission->verdict.observers =
+				lappend(admission->verdict.observers, observe_with(admission, version));
 	}
 }

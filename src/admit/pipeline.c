@@ -1,227 +1,385 @@
 /*
  * pipeline.c
- *		The order of the stages, and the subtransactions around them.
+ *		The driver: the order of the phases, the subtransactions around them, and starting over.
  *
- * Locks, effects and a commit's record share one subtransaction.  Rolling it back therefore frees
- * a rejection's locks, undoes a failed effect, and undoes the effects of whoever loses a race for
- * a key; and updating a row in the subtransaction that locked it makes no MultiXact.
+ *		prepare, find, lock, confirm, judge, apply, record
  *
- * A row that someone else inserts is stored between its verdict and its effects, and no
- * subtransaction can span that.  Its locks are therefore taken in the caller's transaction, between
- * two subtransactions that only read.
+ * An admission's locks, effects and record share one subtransaction.  Rolling it back frees a
+ * rejection's locks, undoes a failed effect, and undoes the effects of whoever loses a race for a
+ * key.  Updating a row in the subtransaction that locked it also makes no MultiXact.
+ *
+ * A batch of several first finds the rows of them all, and locks those in one go, in an enclosing
+ * subtransaction.  Each then goes through the phases as if it were alone, and sees the effects of
+ * those before it.
+ *
+ * A phase that cannot reach a verdict returns GCK_START_OVER.  The driver then rolls the whole
+ * batch back, and begins again from its requests.
  */
 #include "postgres.h"
 
-#include "access/xact.h"
-#include "miscadmin.h"
 #include "tcop/utility.h"
-#include "utils/snapmgr.h"
 
-#include "admit/admission.h"
+#include "admit/phases.h"
+#include "admit/verdict.h"
+#include "base/retry.h"
 #include "base/settings.h"
 #include "base/subtransaction.h"
 
-#define MAX_TRIES 100
+/* Some of the phases of one admission. */
+typedef GckProgress (*Phases)(GckAdmission *admission);
 
-/* Each new start follows someone else's commit, so only a storm of them gets this far. */
-void
-gck_pipeline_note_retry(int *tries)
+/* One try at a batch. */
+typedef struct Attempt
 {
-	CHECK_FOR_INTERRUPTS();
-	if (++*tries > MAX_TRIES)
-		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
-				errmsg("could not reach a verdict due to repeated concurrent changes"),
-				errhint("Retry the transaction with the same key."));
-}
+	const GckBatch *batch;
+	List *admissions;
+	GckProgress progress;
+} Attempt;
 
+/* Phases that run in a subtransaction. */
+typedef struct Isolated
+{
+	GckAdmission *admission;
+	Phases phases;
+	bool (*keep)(const GckAdmission *admission); /* NULL to keep it whatever the verdict */
+	GckProgress progress;
+} Isolated;
+
+/* Has it come through the prepare phase without an answer? */
 static bool
-find_targets(void *admission)
+is_undecided(const GckAdmission *admission)
 {
-	gck_locks_find(admission);
-	return true;
+	return admission->replay == NULL && !gck_failed(admission);
 }
 
+/* Does it have effects that are to last? */
 static bool
-judge_targets(void *arg)
+commits(const GckAdmission *admission)
 {
-	GckAdmission *admission = arg;
-
-	gck_locks_confirm(admission);
-	if (admission->start_over)
-		return true;
-	if (!gck_failed(admission))
-		gck_reads_run(admission);
-	gck_verdict_lap(admission, GCK_GATE_REFERENCE);
-
-	gck_rules_check(admission, GCK_GATE_AUTHORIZATION);
-	gck_rules_label(admission);
-	for (GckGate gate = GCK_GATE_AUTHORIZATION + 1; gate <= GCK_LAST_RULE_GATE; gate++)
-		gck_rules_check(admission, gate);
-	admission->step = NULL;
-	if (admission->request->check_row)
-		admission->request->check_row(admission);
-	return true;
+	return admission->mode == GCK_MODE_ADMIT && !gck_failed(admission);
 }
 
-/* The gates from "reference" to "state".  The contract's session and plans must be open. */
-static void
-run_gates(GckAdmission *admission)
-{
-	CommandCounterIncrement();
-	PushActiveSnapshot(GetTransactionSnapshot());
-	gck_locks_find(admission);
-	gck_locks_take(admission);
-	PopActiveSnapshot();
-	judge_targets(admission);
-}
-
+/* The body of isolate()'s subtransaction. */
 static bool
-judge_only(void *admission)
+run_isolated(void *arg)
 {
-	run_gates(admission);
-	return false;
+	Isolated *isolated = arg;
+
+	isolated->progress = isolated->phases(isolated->admission);
+	return isolated->progress == GCK_PROCEED &&
+		   (isolated->keep == NULL || isolated->keep(isolated->admission));
 }
 
-static bool
-judge_and_write(void *arg)
+/* Runs phases in a subtransaction, and makes a verdict of a step's error. */
+static GckProgress
+isolate(GckAdmission *admission, Phases phases, bool (*keep)(const GckAdmission *admission))
 {
-	GckAdmission *admission = arg;
+	Isolated isolated = {admission, phases, keep};
+	ErrorData *error = gck_subtransaction(run_isolated, &isolated);
 
-	run_gates(admission);
-	if (admission->start_over)
-		return false;
-	gck_observe(admission);
-	if (gck_failed(admission))
-		return false;
-	gck_effects_run(admission);
-	gck_store(admission);
-	return true;
+	return error ? gck_verdict_absorb(admission, error) : isolated.progress;
 }
 
-static bool
-store_only(void *admission)
-{
-	gck_store(admission);
-	return true;
-}
-
-/* Returns whether the work ran to its end. */
-static bool
-run_in_subtransaction(GckAdmission *admission, GckWork work)
-{
-	ErrorData *error = gck_subtransaction(work, admission);
-
-	if (error && admission->step == NULL && gck_record_lost_key(error))
-		admission->start_over = true;
-	else if (error)
-		gck_verdict_absorb(admission, error);
-	return error == NULL;
-}
-
-static void
-run_whole(GckAdmission *admission)
-{
-	run_in_subtransaction(admission, admission->locking ? judge_and_write : judge_only);
-}
-
-static void
-run_judging(GckAdmission *admission)
-{
-	bool found;
-
-	CommandCounterIncrement();
-	PushActiveSnapshot(GetTransactionSnapshot());
-	found = run_in_subtransaction(admission, find_targets);
-	if (found)
-		gck_locks_take(admission);
-	PopActiveSnapshot();
-	if (found)
-		run_in_subtransaction(admission, judge_targets);
-}
-
-static void
-run_steps(GckAdmission *admission, void (*run)(GckAdmission *admission))
+/* Runs phases as the contract's owner, with its plans open; or starts over if those are stale. */
+static GckProgress
+in_contract(GckAdmission *admission, Phases phases)
 {
 	const GckContract *contract = admission->contract;
 	GckOpenPlans *judging = gck_plans_open(contract->judging);
-	GckOpenPlans *writing =
-		judging && admission->locking ? gck_plans_open(contract->writing) : NULL;
-	GckRunAs run_as;
+	GckOpenPlans *writing = NULL;
+	GckProgress progress = GCK_START_OVER;
 
-	admission->start_over = judging == NULL || (admission->locking && writing == NULL);
-	if (!admission->start_over)
+	if (judging &&
+		(!gck_takes_locks(admission) || (writing = gck_plans_open(contract->writing)) != NULL))
 	{
+		GckRunAs run_as;
+
 		gck_run_as_enter(&run_as, contract->environment);
-		run(admission);
+		progress = phases(admission);
 		gck_run_as_leave(&run_as);
 	}
 	if (writing)
 		gck_plans_close(writing);
 	if (judging)
 		gck_plans_close(judging);
+	return progress;
 }
 
+/* The find phase, as Phases. */
+static GckProgress
+find(GckAdmission *admission)
+{
+	gck_phase_find(admission);
+	return GCK_PROCEED;
+}
+
+/* The record phase, as Phases. */
+static GckProgress
+record(GckAdmission *admission)
+{
+	gck_phase_record(admission);
+	return GCK_PROCEED;
+}
+
+/* The phases between the locks and the effects. */
+static GckProgress
+confirm_and_judge(GckAdmission *admission)
+{
+	if (gck_phase_confirm(admission) == GCK_START_OVER)
+		return GCK_START_OVER;
+	return gck_phase_judge(admission);
+}
+
+/* Every phase after "prepare", for as long as the gates pass and the mode allows. */
+static GckProgress
+find_to_record(GckAdmission *admission)
+{
+	gck_phase_find(admission);
+	gck_phase_lock(list_make1(admission));
+	if (confirm_and_judge(admission) == GCK_START_OVER)
+		return GCK_START_OVER;
+	if (admission->mode == GCK_MODE_ASSESS)
+		return GCK_PROCEED;
+
+	gck_observe(admission);
+	if (gck_failed(admission))
+		return GCK_PROCEED;
+	if (gck_phase_apply(admission) == GCK_START_OVER)
+		return GCK_START_OVER;
+	return record(admission);
+}
+
+/*
+ * The phases of GCK_MODE_JUDGE.  A row is stored between its verdict and its effects, and no
+ * subtransaction can span that.  So the caller's transaction takes the locks, between two
+ * subtransactions that only read.
+ */
+static GckProgress
+find_to_judge(GckAdmission *admission)
+{
+	if (isolate(admission, find, NULL) == GCK_START_OVER)
+		return GCK_START_OVER;
+	gck_phase_lock(list_make1(admission));
+	return isolate(admission, confirm_and_judge, NULL);
+}
+
+/* The plans are opened in the subtransaction, so that only a commit keeps their tables locked. */
+static GckProgress
+run_in_contract(GckAdmission *admission)
+{
+	return in_contract(admission, find_to_record);
+}
+
+/* The same for the find phase alone. */
+static GckProgress
+find_in_contract(GckAdmission *admission)
+{
+	return in_contract(admission, find);
+}
+
+/* Takes a prepared admission to the end of its mode. */
+static GckProgress
+decide(GckAdmission *admission)
+{
+	GckProgress progress = GCK_PROCEED;
+
+	if (is_undecided(admission))
+		progress = admission->mode == GCK_MODE_JUDGE ? in_contract(admission, find_to_judge)
+													 : isolate(admission, run_in_contract, commits);
+	if (progress == GCK_START_OVER)
+		return GCK_START_OVER;
+	if (admission->replay)
+		return record(admission);
+	if (admission->mode == GCK_MODE_ASSESS)
+	{
+		gck_verdict_finish(admission);
+		return GCK_PROCEED;
+	}
+
+	/* A rejection's subtransaction has been rolled back, so it is recorded in another. */
+	gck_observe(admission);
+	if (admission->mode == GCK_MODE_ADMIT && gck_failed(admission))
+		return isolate(admission, record, NULL);
+	return GCK_PROCEED;
+}
+
+/*
+ * Locks all that a batch's admissions would lock as things stand.  What each finds now is no
+ * verdict, since an earlier one may yet create or change its rows.
+ */
+static GckProgress
+lock_together(const List *admissions)
+{
+	List *scouts = NIL;
+	ListCell *cell;
+
+	foreach(cell, admissions)
+	{
+		GckAdmission *scout;
+
+		if (!is_undecided(lfirst(cell)))
+			continue;
+		scout = palloc(sizeof(GckAdmission));
+		*scout = *(GckAdmission *) lfirst(cell);
+		if (isolate(scout, find_in_contract, NULL) == GCK_START_OVER)
+			return GCK_START_OVER;
+		gck_verdict_clear(scout);
+		scouts = lappend(scouts, scout);
+	}
+	gck_phase_lock(scouts);
+	foreach(cell, scouts != NIL ? admissions : NIL)
+		((GckAdmission *) lfirst(cell))->record.lock_wait_us =
+			((GckAdmission *) linitial(scouts))->record.lock_wait_us;
+	return GCK_PROCEED;
+}
+
+/* An atomic batch is undone if any request failed.  One where all did is too, to free its locks. */
+static bool
+must_be_undone(const Attempt *attempt)
+{
+	bool failed = false;
+	bool wrote = false;
+	bool locked = false;
+	ListCell *cell;
+
+	foreach(cell, attempt->admissions)
+	{
+		const GckAdmission *admission = lfirst(cell);
+
+		failed |= gck_admission_failed(admission);
+		wrote |= is_undecided(admission);
+		locked |= admission->bindings.params != NULL;
+	}
+	return failed && (attempt->batch->atomic || (locked && !wrote));
+}
+
+/* The body of the subtransaction around a batch of several. */
+static bool
+decide_each(void *arg)
+{
+	Attempt *attempt = arg;
+	ListCell *cell;
+
+	attempt->progress = lock_together(attempt->admissions);
+	foreach(cell, attempt->admissions)
+	{
+		GckAdmission *admission = lfirst(cell);
+
+		/* An earlier effect may have changed its contract, and would do so again on a new start. */
+		if (attempt->progress == GCK_PROCEED && is_undecided(admission) &&
+			gck_contract_has_changed(admission))
+		{
+			admission = gck_input_read(admission->request, admission->mode, attempt->batch->trace);
+			attempt->progress = gck_phase_prepare(admission);
+			lfirst(cell) = admission;
+		}
+		if (attempt->progress == GCK_PROCEED)
+			attempt->progress = decide(admission);
+	}
+	return attempt->progress == GCK_PROCEED && !must_be_undone(attempt);
+}
+
+/* Records again the verdicts of a batch that was undone, with no commit among them. */
+static bool
+record_undone(void *arg)
+{
+	Attempt *attempt = arg;
+	ListCell *cell;
+
+	foreach(cell, attempt->admissions)
+	{
+		GckAdmission *admission = lfirst(cell);
+
+		if (is_undecided(admission))
+			gck_verdict_add(
+				admission, GCK_GATE_RESPONSE,
+				gck_violation(
+					GCK_ROLLED_BACK, "",
+					"the call passed, but was undone because another of the same response did not"));
+		if (admission->replay == NULL && isolate(admission, record, NULL) == GCK_START_OVER)
+			attempt->progress = GCK_START_OVER;
+	}
+	return attempt->progress == GCK_PROCEED;
+}
+
+/* Runs work on a batch of several in a subtransaction.  Its steps' errors are verdicts already. */
+static void
+isolate_batch(Attempt *attempt, GckWork work)
+{
+	ErrorData *error = gck_subtransaction(work, attempt);
+
+	if (error)
+		ReThrowError(error);
+}
+
+/* Tries a batch once.  Unless that gets through, it leaves nothing behind. */
+static GckProgress
+try_batch(Attempt *attempt)
+{
+	const GckBatch *batch = attempt->batch;
+	List *requests = batch->list_requests(batch->arg);
+	ListCell *cell;
+
+	foreach(cell, requests)
+	{
+		GckAdmission *admission = gck_input_read(lfirst(cell), batch->mode, batch->trace);
+
+		if (gck_phase_prepare(admission) == GCK_START_OVER)
+			return GCK_START_OVER;
+		attempt->admissions = lappend(attempt->admissions, admission);
+	}
+	if (list_length(requests) == 1)
+		return decide(linitial(attempt->admissions));
+
+	Assert(batch->mode == GCK_MODE_ADMIT);
+	isolate_batch(attempt, decide_each);
+	if (attempt->progress == GCK_PROCEED && must_be_undone(attempt))
+		isolate_batch(attempt, record_undone);
+	return attempt->progress;
+}
+
+/* Tries the batch until every request has its answer, and then counts the verdicts. */
+List *
+gck_pipeline_run(const GckBatch *batch)
+{
+	if (batch->mode == GCK_MODE_ADMIT)
+		PreventCommandIfReadOnly("an admission");
+	for (int tries = 0;; gck_note_retry(&tries))
+	{
+		Attempt attempt = {batch};
+		ListCell *cell;
+
+		if (try_batch(&attempt) == GCK_START_OVER)
+			continue;
+		foreach(cell, batch->mode == GCK_MODE_ADMIT ? attempt.admissions : NIL)
+			gck_store_count(lfirst(cell));
+		return attempt.admissions;
+	}
+}
+
+/* The "list_requests" of a batch of one. */
+static List *
+list_one(void *request)
+{
+	return list_make1(request);
+}
+
+/* Admits one request, and returns its receipt. */
 GckReceipt *
 gck_admit(const GckRequest *request)
 {
-	PreventCommandIfReadOnly("an admission");
-	for (int tries = 0;; gck_pipeline_note_retry(&tries))
-	{
-		GckAdmission *admission = gck_input_read(request, true, gck_trace);
-		GckReceipt *replay = gck_key_consult(admission);
+	GckBatch batch = {GCK_MODE_ADMIT, gck_trace, .list_requests = list_one,
+					  .arg = unconstify(GckRequest *, request)};
 
-		if (replay)
-			return replay;
-		gck_input_check(admission);
-		if (!gck_failed(admission))
-			run_steps(admission, run_whole);
-		if (gck_failed(admission) && !admission->start_over)
-		{
-			gck_observe(admission);
-			run_in_subtransaction(admission, store_only);
-		}
-		if (admission->start_over)
-			continue;
-		/* A response's verdicts are not final until the whole list is. */
-		if (request->placement == NULL)
-			gck_store_count(admission);
-		return &admission->record.receipt;
-	}
+	return gck_admission_receipt(linitial(gck_pipeline_run(&batch)));
 }
 
-GckAdmission *
-gck_judge(const GckRequest *request)
-{
-	for (int tries = 0;; gck_pipeline_note_retry(&tries))
-	{
-		GckAdmission *admission = gck_input_read(request, true, false);
-
-		gck_key_consult(admission);
-		gck_input_check(admission);
-		if (!gck_failed(admission))
-			run_steps(admission, run_judging);
-		if (!admission->start_over)
-		{
-			gck_observe(admission);
-			return admission;
-		}
-	}
-}
-
+/* Judges one request without locking, writing or recording anything. */
 GckAdmission *
 gck_assess(const GckRequest *request, bool trace)
 {
-	for (int tries = 0;; gck_pipeline_note_retry(&tries))
-	{
-		GckAdmission *admission = gck_input_read(request, false, trace);
+	GckBatch batch = {GCK_MODE_ASSESS, trace, .list_requests = list_one,
+					  .arg = unconstify(GckRequest *, request)};
 
-		gck_input_check(admission);
-		if (!gck_failed(admission))
-			run_steps(admission, run_whole);
-		if (!admission->start_over)
-		{
-			gck_verdict_finish(admission);
-			return admission;
-		}
-	}
+	return linitial(gck_pipeline_run(&batch));
 }

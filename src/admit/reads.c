@@ -13,7 +13,8 @@
 #include "utils/fmgrprotos.h"
 #include "utils/snapmgr.h"
 
-#include "admit/admission.h"
+#include "admit/phases.h"
+#include "admit/step.h"
 
 typedef struct Reading
 {
@@ -29,7 +30,7 @@ take_row(void *arg, const Datum *values, const bool *nulls)
 
 	if (++reading->rows > 1)
 		return false;
-	foreach(cell, reading->admission->step->outputs)
+	foreach(cell, reading->admission->running.step->outputs)
 	{
 		const GckVariable *variable = lfirst(cell);
 
@@ -47,10 +48,11 @@ compare_row(void *arg, const Datum *values, const bool *nulls)
 	ListCell *cell;
 
 	reading->rows++;
-	foreach(cell, admission->step->outputs)
+	foreach(cell, admission->running.step->outputs)
 	{
 		const GckVariable *variable = lfirst(cell);
-		const ParamExternData *latest = gck_variable_value(admission, variable, admission->element);
+		const ParamExternData *latest =
+			gck_variable_value(admission, variable, admission->running.element);
 
 		if (latest->isnull != nulls[variable->position] ||
 			(!latest->isnull && !datum_image_eq(latest->value, values[variable->position],
@@ -66,7 +68,7 @@ read_under(GckAdmission *admission, Snapshot snapshot, GckRowCallback callback)
 	Reading reading = {admission, 0};
 
 	PushActiveSnapshot(snapshot);
-	gck_step_run(admission, admission->step->statement, callback, &reading);
+	gck_step_run(admission, admission->running.step->statement, callback, &reading);
 	PopActiveSnapshot();
 	return reading.rows;
 }
@@ -74,7 +76,7 @@ read_under(GckAdmission *admission, Snapshot snapshot, GckRowCallback callback)
 static void
 run_read(GckAdmission *admission)
 {
-	bool both = admission->locking && IsolationUsesXactSnapshot();
+	bool both = gck_takes_locks(admission) && IsolationUsesXactSnapshot();
 	int rows =
 		read_under(admission, both ? GetLatestSnapshot() : GetTransactionSnapshot(), take_row);
 
@@ -83,10 +85,10 @@ run_read(GckAdmission *admission)
 	gck_step_set_row(admission, rows == 1 ? GCK_ROW_FOUND : GCK_ROW_NOT_FOUND);
 	if (!both)
 		return;
-	admission->rechecking = true;
+	admission->running.on_error = GCK_ERROR_IS_CONFLICT;
 	if (read_under(admission, GetTransactionSnapshot(), compare_row) != rows)
 		gck_step_serialization_failure(admission);
-	admission->rechecking = false;
+	admission->running.on_error = GCK_ERROR_REJECTS;
 }
 
 /* Unlike sum(), one null makes the total null: an amount that is missing must not count as 0. */
@@ -114,7 +116,7 @@ run_total(GckAdmission *admission, const GckStep *step)
 	gck_step_set(admission, linitial(step->outputs), total, isnull);
 }
 
-void
+GckProgress
 gck_reads_run(GckAdmission *admission)
 {
 	ListCell *cell;
@@ -133,10 +135,11 @@ gck_reads_run(GckAdmission *admission)
 			gck_step_select(admission, step, i);
 			if (gck_step_lacks(admission, &step->only_if) || !gck_step_applies(admission))
 				continue;
-			if (admission->request->facts)
+			if (admission->source == GCK_ROWS_FACTS)
 				gck_facts_bind_row(admission);
 			else
 				run_read(admission);
 		}
 	}
+	return GCK_PROCEED;
 }

@@ -1,6 +1,6 @@
 /*
  * review.h
- *		Ending holds.
+ *		Approving and denying holds.
  */
 #ifndef GCK_ADMIT_REVIEW_H
 #define GCK_ADMIT_REVIEW_H
@@ -10,8 +10,5 @@
 /* Approves or denies.  A hold that has already ended gives its outcome again, as a replay. */
 extern GckReceipt *gck_review(const pg_uuid_t *id, bool approve, const char *reviewer,
 							  const char *note);
-
-/* Ends a hold that is past its time, and returns the record that ended it. */
-extern GckRecord *gck_review_expire(GckRecord *held);
 
 #endif

@@ -6,7 +6,10 @@
 
 #include "utils/builtins.h"
 
-#include "admit/admission.h"
+#include "admit/phases.h"
+#include "admit/row.h"
+#include "admit/step.h"
+#include "admit/verdict.h"
 #include "base/text.h"
 #include "json/builder.h"
 
@@ -59,12 +62,12 @@ add_row_values(GckBuilder *builder, const GckAdmission *admission, const GckFrag
 	foreach(cell, fragment->variables)
 	{
 		const GckVariable *variable = lfirst(cell);
-		const ParamExternData *value = &admission->params->params[variable->id];
+		const ParamExternData *value = &admission->bindings.params->params[variable->id];
 
 		if (variable->source != GCK_FROM_STEP)
 			continue;
 		gck_step_prepare_output(admission, variable->type);
-		if (admission->step->loop && gck_step_size(variable, value) > MAX_SEEN_PER_ELEMENT)
+		if (admission->running.step->loop && gck_step_size(variable, value) > MAX_SEEN_PER_ELEMENT)
 			add_digest(builder, variable->name, value->value);
 		else
 			gck_build_datum(builder, variable->name, value->value, value->isnull, variable->type);
@@ -75,9 +78,9 @@ add_row_values(GckBuilder *builder, const GckAdmission *admission, const GckFrag
 static void
 note_policy_failure(GckAdmission *admission, Holding *holding)
 {
-	const GckStep *rule = admission->step;
+	const GckStep *rule = admission->running.step;
 	const GckHold *hold = admission->request->hold;
-	const char *name = psprintf("%d.%d", rule->id, admission->element);
+	const char *name = psprintf("%d.%d", rule->id, admission->running.element);
 	GckBuilder builder = {0};
 	GckJson failure;
 
@@ -100,25 +103,26 @@ note_policy_failure(GckAdmission *admission, Holding *holding)
 static void
 check_rule(GckAdmission *admission, Holding *holding)
 {
-	const GckStep *rule = admission->step;
+	const GckStep *rule = admission->running.step;
 	const char *detail = NULL;
 	bool isnull;
 
 	if (!gck_step_applies(admission) ||
 		(DatumGetBool(gck_step_evaluate(admission, &rule->value, &isnull)) && !isnull))
 		return;
-	if (rule->gate == GCK_GATE_POLICY && admission->locking)
+	if (rule->gate == GCK_GATE_POLICY && gck_takes_locks(admission))
 		note_policy_failure(admission, holding);
 	/* A replay need not have the facts that only a detail uses. */
-	if (rule->detail.expression && list_length(admission->violations) < GCK_MAX_VIOLATIONS &&
+	if (rule->detail.expression &&
+		list_length(admission->verdict.violations) < GCK_MAX_VIOLATIONS &&
 		!gck_step_lacks(admission, &rule->detail))
 		detail = evaluate_text(admission, &rule->detail, GCK_MAX_DETAIL);
 	gck_verdict_add(admission, rule->gate, gck_step_violation(admission, rule->code, detail));
 }
 
 /* Checks all of one gate's rules, unless an earlier gate has failed. */
-void
-gck_rules_check(GckAdmission *admission, GckGate gate)
+static void
+check_gate(GckAdmission *admission, GckGate gate)
 {
 	Holding holding = {.waived = admission->request->hold != NULL};
 	ListCell *cell;
@@ -138,8 +142,8 @@ gck_rules_check(GckAdmission *admission, GckGate gate)
 	if (holding.seen.state && holding.waived)
 		gck_verdict_clear(admission);
 	else if (holding.seen.state)
-		admission->seen = gck_build_finish(&holding.seen);
-	if (admission->tracing)
+		admission->verdict.seen = gck_build_finish(&holding.seen);
+	if (admission->verdict.tracing)
 		gck_verdict_lap(admission, gate);
 }
 
@@ -172,15 +176,14 @@ add_label(GckAdmission *admission, GckBuilder *builder, const GckStep *label)
 }
 
 /* Runs after the authorization gate.  Whoever did not get past it learns nothing of the rows. */
-void
-gck_rules_label(GckAdmission *admission)
+static void
+add_labels(GckAdmission *admission)
 {
 	GckBuilder builder = {0};
 	ListCell *cell;
 
-	if (admission->contract->labels == NIL || admission->request->facts)
+	if (admission->contract->labels == NIL || admission->source == GCK_ROWS_FACTS)
 		return;
-	admission->settled = gck_failed(admission);
 	gck_build_object(&builder, NULL);
 	foreach(cell, admission->contract->labels)
 	{
@@ -188,5 +191,32 @@ gck_rules_label(GckAdmission *admission)
 			add_label(admission, &builder, lfirst(cell));
 	}
 	admission->record.receipt.labels = gck_build_finish(&builder);
-	admission->settled = false;
+}
+
+/* Runs steps that come after some gates, where an error must not replace an earlier failure. */
+static void
+run_keeping_verdict(GckAdmission *admission, void (*steps)(GckAdmission *admission))
+{
+	if (gck_failed(admission))
+		admission->running.on_error = GCK_ERROR_KEEPS_VERDICT;
+	steps(admission);
+	admission->running = (GckRunning){0};
+}
+
+/* The judge phase: the reads, and then the rules, gate by gate. */
+GckProgress
+gck_phase_judge(GckAdmission *admission)
+{
+	if (!gck_failed(admission) && gck_reads_run(admission) == GCK_START_OVER)
+		return GCK_START_OVER;
+	gck_verdict_lap(admission, GCK_GATE_REFERENCE);
+
+	check_gate(admission, GCK_GATE_AUTHORIZATION);
+	run_keeping_verdict(admission, add_labels);
+	for (GckGate gate = GCK_GATE_AUTHORIZATION + 1; gate <= GCK_LAST_RULE_GATE; gate++)
+		check_gate(admission, gate);
+	admission->running.step = NULL;
+	if (admission->request->check_row)
+		run_keeping_verdict(admission, admission->request->check_row);
+	return GCK_PROCEED;
 }

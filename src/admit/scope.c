@@ -9,14 +9,17 @@
 
 #include "utils/lsyscache.h"
 
-#include "admit/find.h"
+#include "admit/key.h"
+#include "admit/lock_set.h"
+#include "admit/row.h"
+#include "admit/verdict.h"
 
 #define ROW_DIGEST_LENGTH 16
 
 static void
-digest_row(const GckAdmission *admission, const GckTarget *target, char *out)
+digest_row(const GckAdmission *admission, const GckLockItem *item, char *out)
 {
-	const GckLock *lock = &target->step->lock;
+	const GckLock *lock = &item->step->lock;
 	StringInfoData name;
 	GckDigest digest;
 
@@ -32,7 +35,7 @@ digest_row(const GckAdmission *admission, const GckTarget *target, char *out)
 		gck_step_prepare_output(admission, lock->keys[i].type);
 		getTypeOutputInfo(lock->keys[i].type, &output, &varlena);
 		appendStringInfoChar(&name, '\0');
-		appendStringInfoString(&name, OidOutputFunctionCall(output, target->key[i]));
+		appendStringInfoString(&name, OidOutputFunctionCall(output, item->key[i]));
 	}
 	gck_digest(name.data, name.len, &digest);
 	memcpy(out, digest.bytes, ROW_DIGEST_LENGTH);
@@ -44,24 +47,33 @@ compare_digests(const void *a, const void *b)
 	return memcmp(a, b, ROW_DIGEST_LENGTH);
 }
 
-bytea *
-gck_scope_of(const GckAdmission *admission)
+/* The digests of the rows that were found for update. */
+static bytea *
+digest_rows(const GckAdmission *admission)
 {
-	bytea *scope = palloc(VARHDRSZ + (size_t) ROW_DIGEST_LENGTH * list_length(admission->targets));
+	bytea *scope =
+		palloc(VARHDRSZ + (size_t) ROW_DIGEST_LENGTH * list_length(admission->locks.items));
 	size_t count = 0;
 	GckRunAs run_as;
 	ListCell *cell;
 
 	gck_run_as_enter(&run_as, admission->contract->environment);
-	foreach(cell, admission->targets)
+	foreach(cell, admission->locks.items)
 	{
-		if (gck_target_is_updated_row(lfirst(cell)))
+		if (gck_item_is_updated_row(lfirst(cell)))
 			digest_row(admission, lfirst(cell), VARDATA(scope) + ROW_DIGEST_LENGTH * count++);
 	}
 	gck_run_as_leave(&run_as);
 	qsort(VARDATA(scope), count, ROW_DIGEST_LENGTH, compare_digests);
 	SET_VARSIZE(scope, VARHDRSZ + ROW_DIGEST_LENGTH * count);
 	return scope;
+}
+
+/* The scope that the admission would give its key; NULL unless it has found all of its rows. */
+bytea *
+gck_scope_of(const GckAdmission *admission)
+{
+	return admission->locks.located ? digest_rows(admission) : NULL;
 }
 
 static size_t
@@ -96,7 +108,7 @@ gck_scope_check(GckAdmission *admission)
 
 	if (allowed == NULL)
 		return;
-	wanted = gck_scope_of(admission);
+	wanted = digest_rows(admission);
 	if (count_rows_within(wanted, allowed) < count_rows(wanted))
 		gck_verdict_refuse_key(admission, "scope_changed",
 							   "The proposal names a row that the key's earlier attempt did not.");

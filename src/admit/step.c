@@ -15,7 +15,10 @@
 #include "utils/datum.h"
 #include "utils/memutils.h"
 
-#include "admit/admission.h"
+#include "admit/row.h"
+#include "admit/step.h"
+#include "admit/verdict.h"
+#include "base/sqlstate.h"
 
 typedef struct Fetched
 {
@@ -28,8 +31,8 @@ void
 gck_step_select(GckAdmission *admission, const GckStep *step, int element)
 {
 	CHECK_FOR_INTERRUPTS();
-	admission->step = step;
-	admission->element = element;
+	admission->running.step = step;
+	admission->running.element = element;
 	for (const GckStep *loop = step->loop; loop; loop = loop->loop)
 	{
 		ListCell *cell;
@@ -38,9 +41,9 @@ gck_step_select(GckAdmission *admission, const GckStep *step, int element)
 		{
 			int id = ((GckVariable *) lfirst(cell))->id;
 
-			admission->params->params[id] = admission->values[id][element];
+			admission->bindings.params->params[id] = admission->bindings.values[id][element];
 		}
-		element = admission->steps[loop->id].elements[element].parent;
+		element = admission->bindings.steps[loop->id].elements[element].parent;
 	}
 }
 
@@ -53,7 +56,7 @@ find_flagged(const GckAdmission *admission, const GckFragment *fragment, uint16 
 	{
 		const GckVariable *variable = lfirst(cell);
 
-		if (admission->params->params[variable->id].pflags & flags)
+		if (admission->bindings.params->params[variable->id].pflags & flags)
 			return variable;
 	}
 	return NULL;
@@ -66,20 +69,29 @@ gck_step_lacks(const GckAdmission *admission, const GckFragment *fragment)
 	return find_flagged(admission, fragment, GCK_VALUE_UNKNOWN);
 }
 
+/* Fails a gate, if the error policy says so, and leaves the phases by an error that adds nothing.
+ */
 pg_noreturn static void
 raise_violation(GckAdmission *admission, GckGate gate, GckViolation *violation)
 {
-	admission->raised = violation;
-	admission->raised_at = gate;
-	ereport(ERROR, errcode(ERRCODE_DATA_EXCEPTION),
-			errmsg("step \"%s\" failed: %s", admission->step->title, violation->code));
+	const GckStep *step = admission->running.step;
+
+	if (admission->running.on_error == GCK_ERROR_REJECTS)
+	{
+		gck_verdict_add_error(admission, gate, violation);
+		admission->running.step = step;
+		admission->running.on_error = GCK_ERROR_KEEPS_VERDICT;
+	}
+	ereport(ERROR, errcode(ERRCODE_GATE_STEP_FAILED),
+			errmsg("step \"%s\" failed: %s", step->title, violation->code));
 }
 
 /* Ends the judging, or the effects, with a rejection at the step's gate. */
 void
 gck_step_fail(GckAdmission *admission, const char *code, const char *detail)
 {
-	raise_violation(admission, admission->step->gate, gck_step_violation(admission, code, detail));
+	raise_violation(admission, admission->running.step->gate,
+					gck_step_violation(admission, code, detail));
 }
 
 void
@@ -98,10 +110,10 @@ gck_step_serialization_failure(const GckAdmission *admission)
 static int
 element_in(const GckAdmission *admission, const GckStep *outer)
 {
-	int element = admission->element;
+	int element = admission->running.element;
 
-	for (const GckStep *loop = admission->step->loop; loop != outer; loop = loop->loop)
-		element = admission->steps[loop->id].elements[element].parent;
+	for (const GckStep *loop = admission->running.step->loop; loop != outer; loop = loop->loop)
+		element = admission->bindings.steps[loop->id].elements[element].parent;
 	return element;
 }
 
@@ -117,7 +129,7 @@ root_cause(const GckAdmission *admission, const GckVariable *variable)
 	foreach(cell, step->kind == GCK_STEP_TOTAL ? step->value.variables : step->only_if.variables)
 	{
 		const GckVariable *used = lfirst(cell);
-		int count = used->loop ? admission->steps[used->loop->id].count : 1;
+		int count = used->loop ? admission->bindings.steps[used->loop->id].count : 1;
 
 		for (int i = 0; i < count; i++)
 		{
@@ -134,25 +146,25 @@ gck_step_require(GckAdmission *admission, const GckFragment *fragment)
 {
 	const GckVariable *variable =
 		find_flagged(admission, fragment, GCK_VALUE_UNKNOWN | GCK_VALUE_UNFIT);
-	const GckStep *step = admission->step;
+	const GckStep *step = admission->running.step;
 
 	if (variable == NULL)
 		return;
-	if (admission->params->params[variable->id].pflags & GCK_VALUE_UNFIT)
+	if (admission->bindings.params->params[variable->id].pflags & GCK_VALUE_UNFIT)
 	{
 		int element = element_in(admission, variable->loop);
 		GckViolation *violation;
 
 		/* If the value is the context's, the error is the caller's and no step's. */
-		admission->step = NULL;
+		admission->running.step = NULL;
 		violation = gck_bind_unfit(admission, variable, element);
-		admission->step = step;
+		admission->running.step = step;
 		raise_violation(admission, GCK_GATE_SCHEMA, violation);
 	}
-	if (admission->missing_fact == NULL)
-		admission->missing_fact = root_cause(admission, variable);
+	if (admission->bindings.missing_fact == NULL)
+		admission->bindings.missing_fact = root_cause(admission, variable);
 	gck_step_fail(admission, "rule_error",
-				  psprintf("The facts lack %s.", admission->missing_fact->name));
+				  psprintf("The facts lack %s.", admission->bindings.missing_fact->name));
 }
 
 /* The result lasts until the next evaluation. */
@@ -163,16 +175,16 @@ gck_step_evaluate(GckAdmission *admission, const GckFragment *fragment, bool *is
 	Datum result;
 
 	gck_step_require(admission, fragment);
-	if (admission->step->loop == NULL)
-		return gck_expression_run(fragment->expression, admission->params, isnull);
+	if (admission->running.step->loop == NULL)
+		return gck_expression_run(fragment->expression, admission->bindings.params, isnull);
 
-	if (admission->scratch)
-		MemoryContextReset(admission->scratch);
+	if (admission->bindings.scratch)
+		MemoryContextReset(admission->bindings.scratch);
 	else
-		admission->scratch = AllocSetContextCreate(GetMemoryChunkContext(admission),
-												   "gatecheck element", ALLOCSET_SMALL_SIZES);
-	caller = MemoryContextSwitchTo(admission->scratch);
-	result = gck_expression_run(fragment->expression, admission->params, isnull);
+		admission->bindings.scratch = AllocSetContextCreate(
+			GetMemoryChunkContext(admission), "gatecheck element", ALLOCSET_SMALL_SIZES);
+	caller = MemoryContextSwitchTo(admission->bindings.scratch);
+	result = gck_expression_run(fragment->expression, admission->bindings.params, isnull);
 	MemoryContextSwitchTo(caller);
 	return result;
 }
@@ -181,8 +193,8 @@ gck_step_evaluate(GckAdmission *admission, const GckFragment *fragment, bool *is
 uint64
 gck_step_run(GckAdmission *admission, GckStatement *statement, GckRowCallback callback, void *arg)
 {
-	gck_step_require(admission, &admission->step->value);
-	return gck_statement_run(statement, admission->params, callback, arg);
+	gck_step_require(admission, &admission->running.step->value);
+	return gck_statement_run(statement, admission->bindings.params, callback, arg);
 }
 
 /* Evaluates only_if.  A step that does not apply has null columns. */
@@ -192,9 +204,10 @@ gck_step_applies(GckAdmission *admission)
 	bool isnull;
 	bool applies;
 
-	if (admission->step->only_if.expression == NULL)
+	if (admission->running.step->only_if.expression == NULL)
 		return true;
-	applies = DatumGetBool(gck_step_evaluate(admission, &admission->step->only_if, &isnull));
+	applies =
+		DatumGetBool(gck_step_evaluate(admission, &admission->running.step->only_if, &isnull));
 	if (isnull)
 		gck_step_fail(admission, "rule_error", "The step's only_if is neither true nor false.");
 	if (!applies)
@@ -234,22 +247,22 @@ fetch_once(GckAdmission *admission, Datum value)
 	Fetched wanted;
 	Fetched *fetched;
 
-	if (admission->fetched == NULL)
+	if (admission->bindings.fetched == NULL)
 	{
 		HASHCTL options = {.keysize = sizeof(wanted.key),
 						   .entrysize = sizeof(Fetched),
 						   .hcxt = GetMemoryChunkContext(admission)};
 
-		admission->fetched = hash_create("gatecheck fetched values", 16, &options,
-										 HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
+		admission->bindings.fetched = hash_create("gatecheck fetched values", 16, &options,
+												  HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
 	}
 	VARATT_EXTERNAL_GET_POINTER(pointer, DatumGetPointer(value));
 	wanted = (Fetched){{pointer.va_toastrelid, pointer.va_valueid}};
-	fetched = hash_search(admission->fetched, wanted.key, HASH_FIND, NULL);
+	fetched = hash_search(admission->bindings.fetched, wanted.key, HASH_FIND, NULL);
 	if (fetched == NULL)
 	{
 		wanted.value = gck_step_copy(value, false, -1);
-		fetched = hash_search(admission->fetched, wanted.key, HASH_ENTER, NULL);
+		fetched = hash_search(admission->bindings.fetched, wanted.key, HASH_ENTER, NULL);
 		fetched->value = wanted.value;
 	}
 	return fetched->value;
@@ -258,7 +271,7 @@ fetch_once(GckAdmission *admission, Datum value)
 void
 gck_step_set(GckAdmission *admission, const GckVariable *variable, Datum value, bool isnull)
 {
-	ParamExternData *cell = gck_variable_value(admission, variable, admission->element);
+	ParamExternData *cell = gck_variable_value(admission, variable, admission->running.element);
 
 	if (isnull)
 		cell->value = 0;
@@ -275,13 +288,13 @@ gck_step_set(GckAdmission *admission, const GckVariable *variable, Datum value, 
 void
 gck_step_set_row(GckAdmission *admission, GckFound state)
 {
-	const GckStep *step = admission->step;
-	GckStepState *own = &admission->steps[step->id];
+	const GckStep *step = admission->running.step;
+	GckStepState *own = &admission->bindings.steps[step->id];
 	ListCell *cell;
 
 	if (own->rows == NULL)
 		own->rows = palloc0(gck_step_count(admission, step));
-	own->rows[admission->element] = (uint8) state;
+	own->rows[admission->running.element] = (uint8) state;
 	if (state == GCK_ROW_FOUND)
 		return;
 	foreach(cell, step->outputs)
@@ -294,8 +307,9 @@ gck_step_forget(GckAdmission *admission)
 {
 	ListCell *cell;
 
-	foreach(cell, admission->step->outputs)
-		gck_variable_value(admission, lfirst(cell), admission->element)->pflags = GCK_VALUE_UNKNOWN;
+	foreach(cell, admission->running.step->outputs)
+		gck_variable_value(admission, lfirst(cell), admission->running.element)->pflags =
+			GCK_VALUE_UNKNOWN;
 }
 
 /* How many bytes a variable's value has, if its type has no fixed length; otherwise 0. */
@@ -323,12 +337,12 @@ gck_step_prepare_output(const GckAdmission *admission, Oid type)
 static const char *
 step_pointer(const GckAdmission *admission)
 {
-	const GckStep *step = admission->step;
+	const GckStep *step = admission->running.step;
 	const char *pointer = NULL;
 	ListCell *cell;
 
 	if (step->loop)
-		return gck_bind_element_pointer(admission, step->loop, admission->element);
+		return gck_bind_element_pointer(admission, step->loop, admission->running.element);
 	foreach(cell, step->value.variables)
 	{
 		const GckVariable *variable = lfirst(cell);
@@ -349,6 +363,6 @@ gck_step_violation(const GckAdmission *admission, const char *code, const char *
 {
 	GckViolation *violation = gck_violation(code, step_pointer(admission), detail);
 
-	violation->rule = admission->step->rule;
+	violation->rule = admission->running.step->rule;
 	return violation;
 }

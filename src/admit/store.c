@@ -9,8 +9,13 @@
 #include "utils/builtins.h"
 #include "utils/timestamp.h"
 
-#include "admit/admission.h"
+#include "admit/key.h"
+#include "admit/phases.h"
+#include "admit/step.h"
+#include "admit/verdict.h"
 #include "base/settings.h"
+#include "ledger/ending.h"
+#include "ledger/violations.h"
 #include "stats/counters.h"
 
 /* Text past the limit is cut off, and so are bytes that would make a dump unreadable. */
@@ -33,18 +38,18 @@ details(const GckAdmission *admission)
 	Jsonb *plain = admission->record.receipt.violations;
 	ListCell *cell;
 
-	foreach(cell, admission->violations)
+	foreach(cell, admission->verdict.violations)
 	{
 		if (((GckViolation *) lfirst(cell))->cause)
 			plain = NULL;
 	}
-	return plain ? plain : gck_verdict_violations(admission->violations, true);
+	return plain ? plain : gck_violations_json(admission->verdict.violations, true);
 }
 
 bool
 gck_store_keeps_evidence(const GckAdmission *admission)
 {
-	GckKeep keep = admission->version->keep;
+	GckKeep keep = admission->input.version->keep;
 
 	return keep == GCK_KEEP_ALL || (keep == GCK_KEEP_FAILURES && gck_failed(admission));
 }
@@ -59,7 +64,8 @@ store_record(const GckAdmission *admission)
 			.raw = raw_text(admission->request),
 			.context = admission->request->context,
 			.details = details(admission),
-			.facts = admission->facts ? admission->facts : gck_facts_collect(admission),
+			.facts =
+				admission->verdict.facts ? admission->verdict.facts : gck_facts_collect(admission),
 		};
 
 		gck_record_insert_evidence(&admission->record, &evidence);
@@ -74,10 +80,10 @@ store_hold(const GckAdmission *admission)
 	GckHold hold = {
 		.proposer = record->actor ? record->actor : GetUserNameFromId(GetSessionUserId(), false),
 		.caller = record->caller,
-		.given = admission->given,
+		.given = admission->input.given,
 		.proposal = record->receipt.proposal,
 		.context = admission->request->context,
-		.seen = admission->seen,
+		.seen = admission->verdict.seen,
 	};
 
 	if (former)
@@ -91,14 +97,14 @@ store_hold(const GckAdmission *admission)
 static TimestampTz
 expiry(const GckAdmission *admission)
 {
-	return DatumGetTimestampTz(DirectFunctionCall2(timestamptz_pl_interval,
-												   TimestampTzGetDatum(GetCurrentTimestamp()),
-												   PointerGetDatum(&admission->version->hold_for)));
+	return DatumGetTimestampTz(
+		DirectFunctionCall2(timestamptz_pl_interval, TimestampTzGetDatum(GetCurrentTimestamp()),
+							PointerGetDatum(&admission->input.version->hold_for)));
 }
 
-/* Raises if the key's history has grown since it was consulted. */
-void
-gck_store(GckAdmission *admission)
+/* Stores a new verdict, with its evidence, its hold and its observers' verdicts. */
+static void
+store_verdict(GckAdmission *admission)
 {
 	GckRecord *record = &admission->record;
 	bool queued;
@@ -109,15 +115,37 @@ gck_store(GckAdmission *admission)
 	if (queued)
 		record->expires_at = expiry(admission);
 	/* Nothing follows a commit, so it needs no scope. */
-	if (record->scope == NULL && admission->located && gck_failed(admission) &&
-		(record->seq > 0 || queued))
+	if (record->scope == NULL && gck_failed(admission) && (record->seq > 0 || queued))
 		record->scope = gck_scope_of(admission);
 
 	store_record(admission);
 	if (queued)
 		store_hold(admission);
-	foreach(cell, admission->observers)
+	foreach(cell, admission->verdict.observers)
 		store_record(lfirst(cell));
+}
+
+/* A replay stores nothing, except that it ends a hold that it finds past its time. */
+static void
+finish_replay(GckAdmission *admission)
+{
+	GckRecord *record = admission->replay;
+	Jsonb *proposal = record->receipt.proposal;
+
+	if (record->expires_at != 0 && record->expires_at <= admission->record.decided_at)
+		record = admission->replay = gck_ending_expire_once(record);
+	gck_key_replay(record)->proposal = proposal;
+}
+
+/* The record phase. */
+void
+gck_phase_record(GckAdmission *admission)
+{
+	Assert(admission->running.step == NULL);
+	if (admission->replay)
+		finish_replay(admission);
+	else
+		store_verdict(admission);
 }
 
 /* Counts the verdict and its observers'.  Call it once, when nothing can make it start over. */
@@ -128,9 +156,11 @@ gck_store_count(const GckAdmission *admission)
 	GckKind kind = request->repair_of ? GCK_KIND_REPAIR : GCK_KIND_FIRST;
 	ListCell *cell;
 
+	if (admission->replay)
+		return;
 	if (admission->record.observes)
 		kind = GCK_KIND_OBSERVED;
 	gck_stats_count(&admission->record, request->held ? GCK_KIND_APPROVAL : kind);
-	foreach(cell, admission->observers)
+	foreach(cell, admission->verdict.observers)
 		gck_stats_count(&((GckAdmission *) lfirst(cell))->record, GCK_KIND_OBSERVED);
 }

@@ -4,9 +4,11 @@
  */
 #include "postgres.h"
 
-#include "admit/admission.h"
+#include "admit/step.h"
+#include "admit/verdict.h"
 #include "base/sqlstate.h"
 #include "base/text.h"
+#include "ledger/violations.h"
 #include "json/builder.h"
 
 typedef struct Outcome
@@ -44,7 +46,7 @@ gck_verdict_clear(GckAdmission *admission)
 {
 	admission->record.receipt.gate = GCK_GATE_NONE;
 	admission->record.repairable = true;
-	admission->violations = NIL;
+	admission->verdict.violations = NIL;
 }
 
 /* Fails a gate.  The earliest gate that has failed decides. */
@@ -59,12 +61,12 @@ gck_verdict_add(GckAdmission *admission, GckGate gate, GckViolation *violation)
 	if (gate < record->receipt.gate)
 		gck_verdict_clear(admission);
 	record->receipt.gate = gate;
-	if (admission->step == NULL || !admission->step->repairable)
+	if (admission->running.step == NULL || !admission->running.step->repairable)
 		record->repairable = false;
 	if (violation->rule == NULL)
 		violation->rule = own_rules[gate];
-	if (list_length(admission->violations) < GCK_MAX_VIOLATIONS)
-		admission->violations = lappend(admission->violations, violation);
+	if (list_length(admission->verdict.violations) < GCK_MAX_VIOLATIONS)
+		admission->verdict.violations = lappend(admission->verdict.violations, violation);
 }
 
 /* It is recorded, but is not one of the key's attempts; except that it does end a hold. */
@@ -76,45 +78,77 @@ gck_verdict_refuse_key(GckAdmission *admission, const char *code, const char *de
 		admission->record.seq = admission->record.attempt = 0;
 }
 
-/* Errors that are about the server, the transaction or the set-up, and not about the proposal. */
+/* The server's own internal errors, that come of DDL beside a running statement. */
 static bool
-passes_through(int sqlstate)
+lost_race_with_ddl(const ErrorData *error)
 {
-	switch (ERRCODE_TO_CATEGORY(sqlstate))
+	static const char *const beginnings[] = {"cache lookup failed", "could not open relation",
+											 "tuple concurrently"};
+
+	for (size_t i = 0; i < lengthof(beginnings); i++)
 	{
-		case ERRCODE_CONNECTION_EXCEPTION:
-		case ERRCODE_INVALID_TRANSACTION_STATE:
-		case ERRCODE_TRANSACTION_ROLLBACK:
-		case ERRCODE_INSUFFICIENT_RESOURCES:
-		case ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE:
-		case ERRCODE_OPERATOR_INTERVENTION:
-		case ERRCODE_SYSTEM_ERROR:
-		case MAKE_SQLSTATE('7', '2', '0', '0', '0'): /* snapshot too old */
-		case ERRCODE_INTERNAL_ERROR:
+		if (strncmp(error->message, beginnings[i], strlen(beginnings[i])) == 0)
 			return true;
-		default:
-			return sqlstate == ERRCODE_INSUFFICIENT_PRIVILEGE ||
-				   sqlstate == ERRCODE_GATE_UNGATED_WRITE;
 	}
+	return false;
 }
 
 /*
- * Two of those codes also come of a step's data.  Extensions such as PostGIS report bad input as an
- * internal error, and stored functions refuse a row that is in the wrong state.
+ * Would a step raise this again on the same proposal and rows, once the set-up is in order?  Only
+ * such an error may become a verdict, since a verdict uses up the key.
  */
 bool
 gck_verdict_is_about_data(const ErrorData *error)
 {
-	return !passes_through(error->sqlerrcode) || error->sqlerrcode == ERRCODE_INTERNAL_ERROR ||
-		   (error->sqlerrcode == ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE &&
-			strcmp(error->domain, PG_TEXTDOMAIN("postgres")) != 0);
+	int sqlstate = error->sqlerrcode;
+
+	switch (ERRCODE_TO_CATEGORY(sqlstate))
+	{
+		/* The server, the connection or the transaction. */
+		case ERRCODE_CONNECTION_EXCEPTION:
+		case ERRCODE_INVALID_TRANSACTION_INITIATION:
+		case ERRCODE_INVALID_TRANSACTION_STATE:
+		case ERRCODE_INVALID_TRANSACTION_TERMINATION:
+		case ERRCODE_SAVEPOINT_EXCEPTION:
+		case ERRCODE_TRANSACTION_ROLLBACK:
+		case ERRCODE_INSUFFICIENT_RESOURCES:
+		case ERRCODE_OPERATOR_INTERVENTION:
+		case ERRCODE_SYSTEM_ERROR:
+		case MAKE_SQLSTATE('7', '2', '0', '0', '0'): /* snapshot too old */
+		/* Code or objects that are missing or wrong. */
+		case ERRCODE_FEATURE_NOT_SUPPORTED:
+		case ERRCODE_INVALID_SQL_STATEMENT_NAME:
+		case ERRCODE_INVALID_AUTHORIZATION_SPECIFICATION:
+		case ERRCODE_DEPENDENT_PRIVILEGE_DESCRIPTORS_STILL_EXIST:
+		case ERRCODE_SQL_ROUTINE_EXCEPTION:
+		case ERRCODE_INVALID_CURSOR_NAME:
+		case ERRCODE_INVALID_CATALOG_NAME:
+		case ERRCODE_INVALID_SCHEMA_NAME:
+		case ERRCODE_CONFIG_FILE_ERROR:
+		case ERRCODE_FDW_ERROR:
+			return false;
+		case ERRCODE_SYNTAX_ERROR_OR_ACCESS_RULE_VIOLATION:
+			/* Types such as tsquery and ltree refuse a value so.  Bad SQL has a position. */
+			return sqlstate == ERRCODE_SYNTAX_ERROR && error->internalpos == 0 &&
+				   error->cursorpos == 0 && strcmp(error->domain, PG_TEXTDOMAIN("postgres")) == 0;
+		case ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE:
+			/* A stored function's own RAISE refuses a row that is in the wrong state. */
+			return sqlstate == ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE && error->funcname &&
+				   strcmp(error->funcname, "exec_stmt_raise") == 0;
+		case ERRCODE_INTERNAL_ERROR:
+			/* Extensions such as PostGIS report bad input so. */
+			return sqlstate == ERRCODE_INTERNAL_ERROR && !lost_race_with_ddl(error);
+		default:
+			return sqlstate != ERRCODE_GATE_UNGATED_WRITE &&
+				   sqlstate != ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED;
+	}
 }
 
 /* The server's own message may quote rows, so only an auditor gets it. */
 static GckViolation *
 violation_for(const GckAdmission *admission, const ErrorData *error)
 {
-	bool effect = admission->step->kind == GCK_STEP_EFFECT;
+	bool effect = admission->running.step->kind == GCK_STEP_EFFECT;
 	const char *sqlstate = pstrdup(unpack_sql_state(error->sqlerrcode));
 	GckViolation *violation;
 	const char *detail;
@@ -131,34 +165,57 @@ violation_for(const GckAdmission *admission, const ErrorData *error)
 	return violation;
 }
 
-/* Makes a rejection of an error that a step raised, or throws it on. */
+/* Fails a gate for a step that could not be evaluated, which no reviewer or reload makes up for. */
 void
-gck_verdict_absorb(GckAdmission *admission, ErrorData *error)
+gck_verdict_add_error(GckAdmission *admission, GckGate gate, GckViolation *violation)
 {
-	GckViolation *violation = admission->raised;
-	GckGate gate = admission->raised_at;
-
-	if (admission->step == NULL || !gck_verdict_is_about_data(error))
-		ReThrowError(error);
-	if (admission->rechecking)
-		gck_step_serialization_failure(admission);
-	if (violation == NULL)
-	{
-		violation = violation_for(admission, error);
-		gate = admission->step->gate;
-	}
-	admission->step = NULL;
-	if (admission->settled)
-		return;
-
-	/* No reviewer and no reload can make up for a rule that could not be evaluated. */
+	admission->running.step = NULL;
 	if (outcomes[gate].action != GCK_ACTION_REJECT)
 	{
 		gck_verdict_clear(admission);
-		admission->broken = true;
+		admission->verdict.broken = true;
 	}
 	gck_verdict_add(admission, gate, violation);
 	gck_verdict_lap(admission, gate);
+}
+
+/* An internal error may be a bug, so the operator hears of it.  Its message could quote a row. */
+static void
+log_internal_error(const GckAdmission *admission, const ErrorData *error)
+{
+	ereport(LOG, errcode(ERRCODE_INTERNAL_ERROR),
+			errmsg("step \"%s\" of operation \"%s\" raised an internal error",
+				   admission->running.step->title, admission->contract->operation),
+			errdetail("It came from %s:%d.  The evidence of receipt %s has its message.",
+					  error->filename ? error->filename : "?", error->lineno,
+					  gck_uuid_text(&admission->id)),
+			errhidestmt(true), errhidecontext(true));
+}
+
+/* Makes a rejection of an error that a step raised, or starts over, or throws the error on. */
+GckProgress
+gck_verdict_absorb(GckAdmission *admission, ErrorData *error)
+{
+	const GckStep *step = admission->running.step;
+
+	if (step == NULL && gck_record_lost_key(error))
+		return GCK_START_OVER;
+	if (step == NULL || !gck_verdict_is_about_data(error))
+		ReThrowError(error);
+	if (error->sqlerrcode == ERRCODE_INTERNAL_ERROR)
+		log_internal_error(admission, error);
+	switch (admission->running.on_error)
+	{
+		case GCK_ERROR_REJECTS:
+			gck_verdict_add_error(admission, step->gate, violation_for(admission, error));
+			break;
+		case GCK_ERROR_KEEPS_VERDICT:
+			break;
+		case GCK_ERROR_IS_CONFLICT:
+			gck_step_serialization_failure(admission);
+	}
+	admission->running = (GckRunning){0};
+	return GCK_PROCEED;
 }
 
 /* Counts the time since the last lap towards this gate. */
@@ -168,39 +225,15 @@ gck_verdict_lap(GckAdmission *admission, GckGate gate)
 	instr_time now;
 
 	INSTR_TIME_SET_CURRENT(now);
-	INSTR_TIME_ACCUM_DIFF(admission->elapsed[gate], now, admission->lap);
-	admission->lap = now;
-}
-
-Jsonb *
-gck_verdict_violations(const List *violations, bool with_causes)
-{
-	GckBuilder builder = {0};
-	ListCell *cell;
-
-	gck_build_array(&builder, NULL);
-	foreach(cell, violations)
-	{
-		const GckViolation *violation = lfirst(cell);
-
-		gck_build_object(&builder, NULL);
-		gck_build_string(&builder, "rule", violation->rule);
-		gck_build_string(&builder, "code", violation->code);
-		gck_build_string(&builder, "path",
-						 gck_text_clip(violation->path, strlen(violation->path), GCK_MAX_PATH));
-		gck_build_string(&builder, "detail", violation->detail);
-		if (with_causes && violation->cause)
-			gck_build_string(&builder, "cause", violation->cause);
-		gck_build_end(&builder);
-	}
-	return gck_build_finish(&builder);
+	INSTR_TIME_ACCUM_DIFF(admission->verdict.elapsed[gate], now, admission->verdict.lap);
+	admission->verdict.lap = now;
 }
 
 static bool
 gate_ran(const GckAdmission *admission, GckGate gate)
 {
 	if (gate == GCK_GATE_IDEMPOTENCY || gate == GCK_GATE_EFFECT)
-		return admission->locking;
+		return gck_takes_locks(admission);
 	return gate != GCK_GATE_RESPONSE || admission->request->placement != NULL;
 }
 
@@ -221,9 +254,9 @@ build_trace(const GckAdmission *admission)
 						 gate == failed ? "fail"
 						 : passed		? "pass"
 										: "not_run");
-		gck_build_integer(&builder, "duration_us",
-						  gate == failed || passed ? gck_microseconds(admission->elapsed[gate])
-												   : 0);
+		gck_build_integer(
+			&builder, "duration_us",
+			gate == failed || passed ? gck_microseconds(admission->verdict.elapsed[gate]) : 0);
 		gck_build_end(&builder);
 	}
 	return gck_build_finish(&builder);
@@ -234,7 +267,7 @@ outcome_of(const GckAdmission *admission)
 {
 	const GckReceipt *receipt = &admission->record.receipt;
 
-	if (admission->broken)
+	if (admission->verdict.broken)
 		return outcomes[GCK_GATE_BUSINESS];
 	if (receipt->gate != GCK_GATE_RESPONSE)
 		return outcomes[receipt->gate];
@@ -251,16 +284,16 @@ gck_verdict_finish(GckAdmission *admission)
 {
 	GckRecord *record = &admission->record;
 	GckReceipt *receipt = &record->receipt;
-	instr_time validating = admission->elapsed[GCK_GATE_PARSER];
+	instr_time validating = admission->verdict.elapsed[GCK_GATE_PARSER];
 	Outcome outcome;
 
 	if (gck_failed(admission))
 	{
-		const GckViolation *first = linitial(admission->violations);
+		const GckViolation *first = linitial(admission->verdict.violations);
 
 		receipt->rule = first->rule;
 		receipt->code = first->code;
-		receipt->violations = gck_verdict_violations(admission->violations, false);
+		receipt->violations = gck_violations_json(admission->verdict.violations, false);
 		receipt->result = NULL;
 	}
 	if (receipt->gate <= GCK_GATE_SCHEMA)
@@ -271,9 +304,9 @@ gck_verdict_finish(GckAdmission *admission)
 	receipt->retry = outcome.retry;
 	record->repairable = record->repairable && outcome.retry == GCK_RETRY_INSPECT;
 
-	INSTR_TIME_ADD(validating, admission->elapsed[GCK_GATE_SCHEMA]);
+	INSTR_TIME_ADD(validating, admission->verdict.elapsed[GCK_GATE_SCHEMA]);
 	record->validate_us = gck_microseconds(validating);
-	record->effect_us = gck_microseconds(admission->elapsed[GCK_GATE_EFFECT]);
-	if (admission->tracing)
+	record->effect_us = gck_microseconds(admission->verdict.elapsed[GCK_GATE_EFFECT]);
+	if (admission->verdict.tracing)
 		receipt->trace = build_trace(admission);
 }

@@ -14,4 +14,7 @@
 /* Raised by an effect that would round a proposal's number, and always caught. */
 #define ERRCODE_GATE_WOULD_ROUND MAKE_SQLSTATE('2', '2', 'Q', 'G', '1')
 
+/* Ends a step that has already added its violation, and is always caught. */
+#define ERRCODE_GATE_STEP_FAILED MAKE_SQLSTATE('2', '2', 'Q', 'G', '2')
+
 #endif

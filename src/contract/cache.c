@@ -20,8 +20,9 @@ typedef struct Entry
 
 static HTAB *entries = NULL;
 
-static bool
-is_stale(const GckContract *contract)
+/* Has something changed that its plans depend on? */
+bool
+gck_contract_is_stale(const GckContract *contract)
 {
 	return gck_plans_are_stale(contract->judging) || gck_plans_are_stale(contract->writing);
 }
@@ -45,7 +46,7 @@ sweep(const GckOperation *operation)
 	hash_seq_init(&scan, entries);
 	while ((entry = hash_seq_search(&scan)) != NULL)
 	{
-		if (is_stale(entry->contract) ||
+		if (gck_contract_is_stale(entry->contract) ||
 			(strcmp(entry->contract->operation, operation->name) == 0 &&
 			 !is_current(entry, operation)))
 		{
@@ -67,7 +68,8 @@ gck_contract_get(const GckOperation *operation, const GckVersion *version)
 		entries = hash_create("gatecheck contracts", 16, &control, HASH_ELEM | HASH_BLOBS);
 	}
 	entry = hash_search(entries, &version->id, HASH_FIND, NULL);
-	if (entry == NULL || is_stale(entry->contract) || entry->contract->owner != operation->owner)
+	if (entry == NULL || gck_contract_is_stale(entry->contract) ||
+		entry->contract->owner != operation->owner)
 	{
 		GckContract *contract = gck_compile(operation, version, false);
 
@@ -78,6 +80,18 @@ gck_contract_get(const GckOperation *operation, const GckVersion *version)
 	}
 	gck_refcount_borrow(&entry->contract->ref);
 	return entry->contract;
+}
+
+/* A version's schema, whatever became of its tables: the cached contract's, if there is one. */
+const GckSchema *
+gck_contract_cached_schema(const GckOperation *operation, const GckVersion *version)
+{
+	Entry *entry = entries ? hash_search(entries, &version->id, HASH_FIND, NULL) : NULL;
+
+	if (entry == NULL)
+		return gck_contract_schema(operation, version);
+	gck_refcount_borrow(&entry->contract->ref);
+	return entry->contract->schema;
 }
 
 void

@@ -179,6 +179,12 @@ extern const GckContract *gck_contract_get(const GckOperation *operation,
 /* A version's schema alone, compiled into the current context, whatever became of its tables. */
 extern GckSchema *gck_contract_schema(const GckOperation *operation, const GckVersion *version);
 
+/* The same without compiling it, where the contract is cached. */
+extern const GckSchema *gck_contract_cached_schema(const GckOperation *operation,
+												   const GckVersion *version);
+
+extern bool gck_contract_is_stale(const GckContract *contract);
+
 /* Compiles a version afresh, with the notices that are due when it is defined. */
 extern void gck_contract_check(const GckOperation *operation, const GckVersion *version);
 

@@ -21,9 +21,9 @@
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
-#include "admit/review.h"
 #include "catalog/private.h"
 #include "catalog/privilege.h"
+#include "ledger/ending.h"
 
 #define OWNED " ($1 IS NULL OR operation = ANY ($1)) "
 
@@ -135,7 +135,7 @@ end_expired_holds(const Pruning *pruning, MemoryContext scratch)
 		if (gck_private_execute("SELECT FROM gatecheck.hold WHERE id = $1 AND tenant = $2 "
 								"AND outcome IS NULL FOR UPDATE SKIP LOCKED",
 								2, hold) != NIL)
-			gck_review_expire(gck_record_find(DatumGetUUIDP(hold[0].datum)));
+			gck_ending_expire_once(gck_record_find(DatumGetUUIDP(hold[0].datum)));
 		MemoryContextReset(scratch);
 	}
 	MemoryContextSwitchTo(caller);

@@ -52,8 +52,7 @@ note_lock(Search *search, const GckStep *step, int element)
 {
 	const GckAdmission *admission = search->admission;
 
-	if (search->use.lock == NULL && element < gck_step_count(admission, step) &&
-		admission->steps[step->id].rows[element] == GCK_ROW_FOUND)
+	if (search->use.lock == NULL && gck_admission_found(admission, step, element) == GCK_ROW_FOUND)
 	{
 		search->use.lock = step;
 		search->use.element = element;
@@ -64,7 +63,7 @@ static bool
 variable_depends(Search *search, const GckStep *step, const GckFragment *fragment,
 				 const GckVariable *variable)
 {
-	int count = variable->loop ? search->admission->steps[variable->loop->id].count : 1;
+	int count = gck_admission_elements(search->admission, variable->loop);
 
 	if (variable->source == GCK_FROM_STEP)
 		return bms_is_member(variable->step->id, search->dependent);
@@ -118,7 +117,7 @@ search_steps(Search *search, const List *steps)
 GckDependents
 gck_dependents_of(const GckAdmission *admission, GckSource source, const char *pointer)
 {
-	const GckContract *contract = admission->contract;
+	const GckContract *contract = gck_admission_contract(admission);
 	Search search = {admission, source, pointer, .use.written = contract->effects == NIL};
 
 	search_steps(&search, contract->locks);
@@ -151,9 +150,9 @@ gck_dependents_asks_whose(const GckAdmission *admission)
 	Search search = {admission, GCK_FROM_CONTEXT, ""};
 	ListCell *cell;
 
-	search_steps(&search, admission->contract->locks);
-	search_steps(&search, admission->contract->reads);
-	foreach(cell, admission->contract->rules[GCK_GATE_AUTHORIZATION])
+	search_steps(&search, gck_admission_contract(admission)->locks);
+	search_steps(&search, gck_admission_contract(admission)->reads);
+	foreach(cell, gck_admission_contract(admission)->rules[GCK_GATE_AUTHORIZATION])
 	{
 		const GckStep *rule = lfirst(cell);
 

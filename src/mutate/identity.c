@@ -176,8 +176,10 @@ is_named_like_revision(const GckMutator *mutator, const GckPlace *place)
 	const GckAdmission *good = mutator->good;
 	const char *name;
 
-	if (place->name == NULL || good->contract->locks == NIL || gck_mutate_is_listed(place->nodes) ||
-		(good->version->version_field && strcmp(good->version->version_field, place->name) == 0))
+	if (place->name == NULL || gck_admission_contract(good)->locks == NIL ||
+		gck_mutate_is_listed(place->nodes) ||
+		(gck_admission_version(good)->version_field &&
+		 strcmp(gck_admission_version(good)->version_field, place->name) == 0))
 		return false;
 	name = asc_tolower(psprintf("_%s", place->name), strlen(place->name) + 1);
 	for (size_t i = 0; i < lengthof(suffixes); i++)
@@ -192,7 +194,7 @@ is_named_like_revision(const GckMutator *mutator, const GckPlace *place)
 static bool
 is_a_claim(const GckMutator *mutator, const GckPlace *place)
 {
-	GckJson context = gck_json_root(mutator->good->context);
+	GckJson context = gck_json_root(gck_admission_context(mutator->good));
 
 	if (place->name == NULL)
 		return false;

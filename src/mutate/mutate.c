@@ -26,15 +26,15 @@
 static GckGate
 gate_of(const GckAdmission *admission)
 {
-	return admission->record.receipt.gate;
+	return gck_admission_receipt(admission)->gate;
 }
 
 /* NULL if the verdict rests on stored facts, which would not be the mutation's. */
 static const GckAdmission *
 if_sound(const GckAdmission *admission, const GckDependents *use)
 {
-	if (admission && admission->request->facts && gate_of(admission) > GCK_GATE_SCHEMA &&
-		(use->looked_up || admission->missing_fact || admission->stored_total))
+	if (admission && gck_admission_request(admission)->facts &&
+		gate_of(admission) > GCK_GATE_SCHEMA && (use->looked_up || !gck_facts_sufficed(admission)))
 		return NULL;
 	return admission;
 }
@@ -86,7 +86,7 @@ report(GckMutator *mutator, GckMutation mutation, const GckRequest *request,
 static GckRequest
 with_value(const GckMutator *mutator, const GckPlace *place, const char *value)
 {
-	GckRequest request = *mutator->good->request;
+	GckRequest request = *gck_admission_request(mutator->good);
 	StringInfoData text;
 
 	initStringInfo(&text);
@@ -119,8 +119,8 @@ gck_mutate_try(GckMutator *mutator, const GckPlace *place, const char *value, bo
 	GckGate gate = admission ? gate_of(admission) : GCK_GATE_NONE;
 
 	if (not_found)
-		*not_found =
-			gate == GCK_GATE_REFERENCE && strcmp(admission->record.receipt.code, "not_found") == 0;
+		*not_found = gate == GCK_GATE_REFERENCE &&
+					 strcmp(gck_admission_receipt(admission)->code, "not_found") == 0;
 	MemoryContextSwitchTo(caller);
 	MemoryContextReset(mutator->scratch);
 	return gate;
@@ -169,14 +169,16 @@ locks_a_row(const GckAdmission *good)
 {
 	ListCell *cell;
 
-	foreach(cell, good->contract->locks)
+	foreach(cell, gck_admission_contract(good)->locks)
 	{
 		const GckStep *step = lfirst(cell);
-		const uint8 *rows = good->steps[step->id].rows;
 
-		if (step->kind == GCK_STEP_LOCK && rows &&
-			memchr(rows, GCK_ROW_FOUND, gck_step_count(good, step)))
-			return true;
+		for (int i = 0; step->kind == GCK_STEP_LOCK && i < gck_admission_elements(good, step->loop);
+			 i++)
+		{
+			if (gck_admission_found(good, step, i) == GCK_ROW_FOUND)
+				return true;
+		}
 	}
 	return false;
 }
@@ -194,7 +196,7 @@ says_whose(const GckAdmission *good, const char *name, const GckDependents *use)
 		return false;
 	if (strcmp(name, "tenant") == 0)
 		return use->gates != 0 || !asked;
-	return !asked && *gck_context_tenant(good->context) == '\0';
+	return !asked && *gck_context_tenant(gck_admission_context(good)) == '\0';
 }
 
 static void
@@ -202,7 +204,8 @@ mutate_context_field(GckMutator *mutator, const char *name, GckJson value)
 {
 	GckMutation mutation = {psprintf("another_%s", name)};
 	GckGates owners = GCK_PROBE;
-	const GckShape *shape = gck_shape_field(gck_shape_root(mutator->good->contract->context), name);
+	const GckShape *shape =
+		gck_shape_field(gck_shape_root(gck_admission_contract(mutator->good)->context), name);
 	List *others = gck_mutate_others(value, shape ? gck_shape_nodes(shape) : NIL);
 	StringInfoData pointer;
 	ListCell *cell;
@@ -216,7 +219,7 @@ mutate_context_field(GckMutator *mutator, const char *name, GckJson value)
 
 	foreach(cell, others)
 	{
-		GckRequest request = *mutator->good->request;
+		GckRequest request = *gck_admission_request(mutator->good);
 
 		if (!change_context(&request, name, lfirst(cell)) ||
 			report(mutator, mutation, &request, &use, owners))
@@ -227,7 +230,7 @@ mutate_context_field(GckMutator *mutator, const char *name, GckJson value)
 static void
 mutate_context(GckMutator *mutator)
 {
-	GckJson context = gck_json_root(mutator->good->request->context);
+	GckJson context = gck_json_root(gck_admission_request(mutator->good)->context);
 	MemoryContext caller = MemoryContextSwitchTo(mutator->scratch);
 
 	for (GckChildren field = gck_children(context); gck_children_next(&field);)
@@ -242,27 +245,28 @@ mutate_context(GckMutator *mutator)
 static const GckVersion *
 find_baseline(const GckAdmission *good)
 {
-	List *versions = gck_rollback_candidates(good->request->operation, good->version);
-	GckRequest request = *good->request;
+	List *versions = gck_rollback_candidates(gck_admission_request(good)->operation,
+											 gck_admission_version(good));
+	GckRequest request = *gck_admission_request(good);
 	const GckAdmission *admission;
 
 	if (versions == NIL)
 		return NULL;
 	request.forced = linitial(versions);
 	admission = gck_attempt_assess(&request, NULL);
-	return admission && !gck_failed(admission) ? request.forced : NULL;
+	return admission && !gck_admission_failed(admission) ? request.forced : NULL;
 }
 
 void
 gck_mutate(const GckAdmission *good, GckMutationSink sink, void *arg)
 {
-	const GckRequest *request = good->request;
+	const GckRequest *request = gck_admission_request(good);
 	GckMutator mutator = {good, request->text, .sink = sink, .arg = arg};
-	GckJson given = gck_json_root(good->given);
+	GckJson given = gck_json_root(gck_admission_given(good));
 	const GckSpan *root;
 
 	if (given.kind != GCK_JSON_OBJECT && given.kind != GCK_JSON_ARRAY)
-		mutator.text = JsonbToCString(NULL, &good->given->root, 0);
+		mutator.text = JsonbToCString(NULL, &gck_admission_given(good)->root, 0);
 	root = gck_spans_find(mutator.text);
 	mutator.sees_rows = request->facts || gck_privilege_owns(request->operation);
 	mutator.baseline = mutator.sees_rows ? find_baseline(good) : NULL;
@@ -279,7 +283,7 @@ static void
 put_mutation(void *arg, const GckMutation *mutation)
 {
 	ReturnSetInfo *result = arg;
-	const GckReceipt *receipt = &mutation->admission->record.receipt;
+	const GckReceipt *receipt = gck_admission_receipt(mutation->admission);
 	const char *texts[] = {mutation->kind,
 						   mutation->path,
 						   mutation->proposal,
@@ -322,12 +326,12 @@ gatecheck_mutate(PG_FUNCTION_ARGS)
 	}
 
 	good = gck_assess(&request, false);
-	if (gck_failed(good))
+	if (gck_admission_failed(good))
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("cannot mutate a proposal that does not pass"),
 				errdetail("It fails rule \"%s\" of gate \"%s\" with code \"%s\".",
-						  good->record.receipt.rule, gck_gate_names[gate_of(good)],
-						  good->record.receipt.code),
+						  gck_admission_receipt(good)->rule, gck_gate_names[gate_of(good)],
+						  gck_admission_receipt(good)->code),
 				errhint("Start from one that gate_dry_run commits."));
 	InitMaterializedSRF(fcinfo, 0);
 	gck_mutate(good, put_mutation, fcinfo->resultinfo);

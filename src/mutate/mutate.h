@@ -5,7 +5,7 @@
 #ifndef GCK_MUTATE_MUTATE_H
 #define GCK_MUTATE_MUTATE_H
 
-#include "admit/admission.h"
+#include "admit/inspect.h"
 
 typedef struct GckMutation
 {

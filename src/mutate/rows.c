@@ -12,7 +12,7 @@
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
-#include "admit/find.h"
+#include "admit/inspect.h"
 #include "catalog/privilege.h"
 #include "mutate/mutator.h"
 #include "json/convert.h"
@@ -24,8 +24,8 @@ static bool
 may_read(const GckMutator *mutator, const GckStep *step)
 {
 	return mutator->sees_rows && step->kind == GCK_STEP_LOCK &&
-		   pg_class_aclcheck(step->lock.relid, mutator->good->contract->owner, ACL_SELECT) ==
-			   ACLCHECK_OK;
+		   pg_class_aclcheck(step->lock.relid, gck_admission_contract(mutator->good)->owner,
+							 ACL_SELECT) == ACLCHECK_OK;
 }
 
 /* orderId, order_id and OrderID are one name. */
@@ -66,9 +66,9 @@ table_of(const GckStep *step)
 /* The first column of the first row, as text; or NULL.  $1 and $2 are the target's table and place.
  */
 static char *
-select_text(const GckMutator *mutator, const char *query, const GckTarget *target)
+select_text(const GckMutator *mutator, const char *query, const GckLockItem *target)
 {
-	const GckEnvironment *environment = mutator->good->contract->environment;
+	const GckEnvironment *environment = gck_admission_contract(mutator->good)->environment;
 	Oid types[] = {OIDOID, TIDOID};
 	Datum values[] = {ObjectIdGetDatum(target->table), PointerGetDatum(&target->tid)};
 	MemoryContext caller = CurrentMemoryContext;
@@ -93,7 +93,7 @@ select_text(const GckMutator *mutator, const char *query, const GckTarget *targe
 
 /* SELECT <column> FROM <table> WHERE tableoid = $1 AND ctid = $2 */
 static char *
-column_query(const GckTarget *target, const char *column)
+column_query(const GckLockItem *target, const char *column)
 {
 	return psprintf("SELECT %s FROM %s WHERE tableoid OPERATOR(pg_catalog.=) $1 "
 					"AND ctid OPERATOR(pg_catalog.=) $2",
@@ -101,7 +101,8 @@ column_query(const GckTarget *target, const char *column)
 }
 
 static bool
-column_holds(const GckMutator *mutator, const GckTarget *target, const char *column, GckJson value)
+column_holds(const GckMutator *mutator, const GckLockItem *target, const char *column,
+			 GckJson value)
 {
 	const char *text = select_text(mutator, column_query(target, column), target);
 
@@ -138,29 +139,30 @@ gck_mutate_mirrors_row(const GckMutator *mutator, const GckPlace *place)
 	const GckAdmission *good = mutator->good;
 	ListCell *cell;
 
-	foreach(cell,
-			place->value.kind == GCK_JSON_STRING && place->value.len > 0 ? good->targets : NIL)
+	foreach(cell, place->value.kind == GCK_JSON_STRING && place->value.len > 0
+					  ? gck_admission_lock_items(good)
+					  : NIL)
 	{
-		const GckTarget *target = lfirst(cell);
+		const GckLockItem *target = lfirst(cell);
 		const char *column = target->element == 0 && may_read(mutator, target->step)
 								 ? column_like(target->step, place->name)
 								 : NULL;
 
-		if (column && !may_be_set(good->contract, column) &&
+		if (column && !may_be_set(gck_admission_contract(good), column) &&
 			column_holds(mutator, target, column, place->value))
 			return true;
 	}
 	return false;
 }
 
-static const GckTarget *
+static const GckLockItem *
 target_of(const GckAdmission *good, const GckDependents *use)
 {
 	ListCell *cell;
 
-	foreach(cell, good->targets)
+	foreach(cell, gck_admission_lock_items(good))
 	{
-		const GckTarget *target = lfirst(cell);
+		const GckLockItem *target = lfirst(cell);
 
 		if (target->step == use->lock && target->element == use->element)
 			return target;
@@ -177,7 +179,7 @@ target_of(const GckAdmission *good, const GckDependents *use)
 const char *
 gck_mutate_foreign_key(const GckMutator *mutator, const GckPlace *place)
 {
-	const GckTarget *target = target_of(mutator->good, &place->use);
+	const GckLockItem *target = target_of(mutator->good, &place->use);
 	const GckStep *step = place->use.lock;
 	const char *tenant = column_like(step, "tenant");
 	const char *key;
@@ -185,7 +187,7 @@ gck_mutate_foreign_key(const GckMutator *mutator, const GckPlace *place)
 	if (tenant == NULL)
 		tenant = column_like(step, "tenant_id");
 	if (target == NULL || tenant == NULL || step->lock.nkeys != 1 || !may_read(mutator, step) ||
-		*gck_context_tenant(mutator->good->context) == '\0')
+		*gck_context_tenant(gck_admission_context(mutator->good)) == '\0')
 		return NULL;
 	key = NameStr(TupleDescAttr(step->columns, step->lock.keys[0].attnum - 1)->attname);
 	if (!column_holds(mutator, target, key, place->value))

@@ -150,9 +150,9 @@ signature(const GckApplied *set)
 static bool
 is_ignored(const GckAdmission *good, const GckPlace *parent, const char *name)
 {
-	const char *field = good->version->version_field;
+	const char *field = gck_admission_version(good)->version_field;
 
-	return good->request->any_version && *parent->pointer == '\0' && field &&
+	return gck_admission_request(good)->any_version && *parent->pointer == '\0' && field &&
 		   strcmp(field, name) == 0;
 }
 
@@ -378,11 +378,11 @@ is_looped_over(const GckAdmission *good, const GckPlace *array)
 {
 	ListCell *cell;
 
-	foreach(cell, good->contract->loops)
+	foreach(cell, gck_admission_contract(good)->loops)
 	{
 		const GckStep *each = lfirst(cell);
 
-		for (int i = 0; each->min > 0 && i < gck_step_count(good, each); i++)
+		for (int i = 0; each->min > 0 && i < gck_admission_elements(good, each->loop); i++)
 		{
 			if (*array->pointer &&
 				strcmp(gck_bind_pointer(good, each->items, i), array->pointer) == 0)
@@ -473,6 +473,7 @@ gck_mutate_walk(GckMutator *mutator, const GckSpan *root)
 	GckRun run;
 
 	gck_run_start(&run);
-	gck_applied_start(&set, &run, good->contract->schema->root, gck_json_root(good->given), false);
+	gck_applied_start(&set, &run, gck_admission_contract(good)->schema->root,
+					  gck_json_root(gck_admission_given(good)), false);
 	visit(mutator, &place, &set);
 }

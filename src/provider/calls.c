@@ -2,7 +2,7 @@
  * calls.c
  *		Admitting all the calls of one response.
  *
- * Each call goes through the one pipeline, inside a subtransaction for the whole list.
+ * The calls go through the pipeline as one batch.
  *
  * Two responses under one key may have no history in common, so the ledger's unique index cannot
  * keep them apart.  A lock on the key does, held only from reading its records to writing ours:
@@ -15,10 +15,9 @@
 #include "common/hashfn.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
-#include "tcop/utility.h"
 
-#include "admit/admission.h"
-#include "base/subtransaction.h"
+#include "admit/inspect.h"
+#include "base/settings.h"
 #include "catalog/privilege.h"
 #include "provider/placement.h"
 #include "provider/response.h"
@@ -53,13 +52,13 @@ gck_calls_assign(const GckCalls *calls, GckCallState *call, const char *operatio
 	request.unqueued = calls->atomic;
 	call->request = request;
 
-	input = gck_input_read(&call->request, false, false);
+	input = gck_input_preview(&call->request);
 	call->input = input;
-	call->parses = input->given != NULL;
+	call->parses = gck_admission_given(input) != NULL;
 	call->placement.content = gck_key_fingerprint(input, gck_json_empty_object());
 	call->fingerprint = gck_key_fingerprint(input, request.context);
-	call->tenant = input->record.key.tenant;
-	call->actor = input->record.actor;
+	call->tenant = gck_admission_record(input)->key.tenant;
+	call->actor = gck_admission_record(input)->actor;
 }
 
 static GckCallState *
@@ -220,118 +219,57 @@ lock_key(const GckCalls *calls, LOCKTAG *tag)
 	}
 }
 
-static bool
-must_be_undone(const GckCalls *calls)
+/* A response on its way through the pipeline. */
+typedef struct Reading
 {
-	ListCell *cell;
+	GckCalls *calls;
+	const GckProvider *provider;
+	const char *response;
+	int length;
+	bool locked;
+	LOCKTAG key_lock;
+} Reading;
 
-	foreach(cell, calls->atomic && list_length(calls->calls) > 1 ? calls->calls : NIL)
-		if (((GckCallState *) lfirst(cell))->receipt->gate != GCK_GATE_NONE)
-			return true;
-	return false;
-}
-
-static bool
-admit_each(void *arg)
-{
-	GckCalls *calls = arg;
-	ListCell *cell;
-
-	foreach(cell, calls->calls)
-	{
-		GckCallState *call = lfirst(cell);
-
-		call->receipt = gck_admit(&call->request);
-	}
-	return !must_be_undone(calls);
-}
-
-/* Records again the verdicts of an atomic list that was undone, with no commit among them. */
-static bool
-record_undone(void *arg)
-{
-	GckCalls *calls = arg;
-	ListCell *cell;
-
-	foreach(cell, calls->calls)
-	{
-		GckCallState *call = lfirst(cell);
-		GckAdmission *admission = call->placement.admission;
-
-		if (call->receipt->replayed)
-			continue;
-		if (!gck_failed(admission))
-			gck_verdict_add(
-				admission, GCK_GATE_RESPONSE,
-				gck_violation(
-					GCK_ROLLED_BACK, "",
-					"the call passed, but was undone because another of the same response did not"));
-		gck_store(admission);
-	}
-	return true;
-}
-
-static bool
-is_outdated(const GckCalls *calls)
-{
-	ListCell *cell;
-
-	foreach(cell, calls->calls)
-		if (((GckCallState *) lfirst(cell))->placement.outdated)
-			return true;
-	return false;
-}
-
-/* Returns false, with nothing done, if the key's records changed meanwhile. */
-static bool
-admit_placed(GckCalls *calls)
-{
-	ErrorData *error = gck_subtransaction(admit_each, calls);
-
-	if (error == NULL && must_be_undone(calls))
-		error = gck_subtransaction(record_undone, calls);
-	if (error && !is_outdated(calls) && !gck_record_lost_key(error))
-		ReThrowError(error);
-	return error == NULL;
-}
-
-static bool
-admit_under_key(GckCalls *calls)
-{
-	LOCKTAG tag;
-	bool done;
-
-	gck_placement_decide(calls, lock_key(calls, &tag));
-	done = admit_placed(calls);
-	LockRelease(&tag, ExclusiveLock, false);
-	return done;
-}
-
+/* Lets go of the lock on the key, if it is held. */
 static void
-count_verdicts(const GckCalls *calls)
+unlock_key(Reading *reading)
 {
+	if (reading->locked)
+		LockRelease(&reading->key_lock, ExclusiveLock, false);
+	reading->locked = false;
+}
+
+/* The batch's requests: the response's calls, placed among what their key has seen by now. */
+static List *
+list_requests(void *arg)
+{
+	Reading *reading = arg;
+	GckCalls *calls = reading->calls;
+	List *requests = NIL;
 	ListCell *cell;
 
-	foreach(cell, calls->calls)
+	unlock_key(reading);
+	list_calls(calls, reading->provider, reading->response, reading->length);
+	if (((GckRequest *) linitial(calls->offers))->key)
 	{
-		const GckCallState *call = lfirst(cell);
-
-		if (!call->receipt->replayed)
-			gck_store_count(call->placement.admission);
+		gck_placement_decide(calls, lock_key(calls, &reading->key_lock));
+		reading->locked = true;
 	}
+	foreach(cell, calls->calls)
+		requests = lappend(requests, &((GckCallState *) lfirst(cell))->request);
+	return requests;
 }
 
 void
 gck_calls_admit(GckCalls *calls, const GckProvider *provider, const char *response, int len)
 {
-	bool has_key = ((GckRequest *) linitial(calls->offers))->key != NULL;
+	Reading reading = {calls, provider, response, len};
+	GckBatch batch = {GCK_MODE_ADMIT, gck_trace, calls->atomic, list_requests, &reading};
+	List *admissions = gck_pipeline_run(&batch);
+	ListCell *call;
+	ListCell *admission;
 
-	PreventCommandIfReadOnly("an admission");
-	for (int tries = 0;; gck_pipeline_note_retry(&tries))
-	{
-		list_calls(calls, provider, response, len);
-		if (has_key ? admit_under_key(calls) : admit_placed(calls))
-			break;
-	}
-	count_verdicts(calls);
+	unlock_key(&reading);
+	forboth(call, calls->calls, admission, admissions)
+		((GckCallState *) lfirst(call))->receipt = gck_admission_receipt(lfirst(admission));
 }

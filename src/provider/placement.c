@@ -21,7 +21,7 @@
 
 #include "miscadmin.h"
 
-#include "admit/admission.h"
+#include "admit/inspect.h"
 #include "provider/placement.h"
 #include "provider/response.h"
 
@@ -403,11 +403,7 @@ place_by_rows(const Placer *placer, GckCallState *call, History *history)
 		!gck_key_is_closed(call->input, latest))
 		return false;
 	if (!call->tried && has_target_without_scope(placer, call))
-	{
-		const GckAdmission *trial = gck_assess(&call->request, false);
-
-		call->rows = trial->located ? gck_scope_of(trial) : NULL;
-	}
+		call->rows = gck_scope_of(gck_assess(&call->request, false));
 	call->tried = true;
 	if (call->rows == NULL || !gck_scope_overlaps(call->rows, latest->scope))
 		return false;

@@ -81,18 +81,16 @@ copy_row(ParamListInfo row)
 static void
 check_row(GckAdmission *admission)
 {
-	NewRow *row = admission->request->row;
+	NewRow *row = gck_admission_request(admission)->row;
 	const GckInsertEffect *insert_effect;
 	ParamListInfo checked;
 
-	if (admission->record.receipt.gate <= GCK_GATE_AUTHORIZATION)
+	if (gck_admission_receipt(admission)->gate <= GCK_GATE_AUTHORIZATION)
 		return;
-	insert_effect = gck_insert_effect_get(row->attachment, admission->contract);
+	insert_effect = gck_insert_effect_get(row->attachment, gck_admission_contract(admission));
 	checked = copy_row(row->given);
-	admission->settled = gck_failed(admission);
 	gck_insert_effect_fill(insert_effect, admission, checked);
-	admission->settled = false;
-	if (admission->locking)
+	if (gck_admission_request(admission) == &row->request)
 	{
 		row->insert_effect = insert_effect;
 		row->checked = checked;
@@ -147,21 +145,26 @@ filled_tuple(const NewRow *row, HeapTuple tuple)
 												  attnums, values, nulls);
 }
 
+/* If the versions change while it waits for a lock, so may the columns that count. */
+static List *
+list_request(void *arg)
+{
+	NewRow *row = arg;
+
+	row->checked = NULL;
+	prepare_request(row);
+	return list_make1(&row->request);
+}
+
 static HeapTuple
 judge(NewRow *row, HeapTuple tuple)
 {
-	/* If the versions changed while it waited for a lock, so may have the columns that count. */
-	for (int tries = 0;; gck_pipeline_note_retry(&tries))
-	{
-		row->checked = NULL;
-		prepare_request(row);
-		row->admission = gck_judge(&row->request);
-		if (row->admission->request->operation == row->attachment->operation)
-			break;
-	}
+	GckBatch batch = {GCK_MODE_JUDGE, .list_requests = list_request, .arg = row};
+
+	row->admission = linitial(gck_pipeline_run(&batch));
 	row->judged_after = gck_effects_started();
 	tuple = filled_tuple(row, tuple);
-	if (gck_failed(row->admission))
+	if (gck_admission_failed(row->admission))
 		tuple = gck_duplicate_complete(row->attachment, row->table, tuple);
 	if (tuple == NULL)
 		gck_refuse_row(row->table, row->admission);
@@ -172,12 +175,9 @@ static bool
 assess(void *arg)
 {
 	NewRow *row = arg;
-	GckAdmission *admission;
 
 	prepare_request(row);
-	admission = gck_assess(&row->request, false);
-	gck_observe(admission);
-	row->admission = admission;
+	row->admission = gck_row_observe(&row->request);
 	return false;
 }
 
@@ -279,39 +279,6 @@ is_stored(const NewRow *row)
 	return found;
 }
 
-/*
- * There is no subtransaction, since the rows must be updated in the one that locked them.  So an
- * error cannot be undone, only replaced by another.
- */
-static void
-run_effects(const NewRow *row, ParamListInfo stored)
-{
-	GckAdmission *admission = row->admission;
-	MemoryContext memory = CurrentMemoryContext;
-	GckOpenPlans *writing = gck_plans_reopen(admission->contract->writing);
-	GckRunAs run_as;
-
-	gck_run_as_enter(&run_as, admission->contract->environment);
-	PG_TRY();
-	{
-		gck_insert_effect_return(row->insert_effect, admission, stored);
-		gck_effects_run(admission);
-	}
-	PG_CATCH();
-	{
-		ErrorData *error;
-
-		MemoryContextSwitchTo(memory);
-		error = CopyErrorData();
-		FlushErrorState();
-		gck_verdict_absorb(admission, error);
-		gck_refuse_row(row->table, admission);
-	}
-	PG_END_TRY();
-	gck_run_as_leave(&run_as);
-	gck_plans_close(writing);
-}
-
 /* Something came between the verdict and the stored row. */
 pg_noreturn static void
 refuse_meddling(const NewRow *row, const char *deed)
@@ -328,7 +295,7 @@ enforce(const NewRow *row)
 	ParamListInfo stored;
 	const char *column;
 
-	if (gck_failed(row->admission))
+	if (gck_admission_failed(row->admission))
 		gck_refuse_row(row->table, row->admission);
 
 	stored = row_of(row->attachment, row->table, ExecFetchSlotHeapTuple(row->slot, false, NULL));
@@ -339,7 +306,9 @@ enforce(const NewRow *row)
 	/* It may have spent the same balance, which our locks do not keep from this transaction. */
 	if (gck_effects_started() != row->judged_after)
 		refuse_meddling(row, "made another admission");
-	run_effects(row, stored);
+	gck_insert_effect_apply(row->insert_effect, row->admission, stored);
+	if (gck_admission_failed(row->admission))
+		gck_refuse_row(row->table, row->admission);
 }
 
 PG_FUNCTION_INFO_V1(gatecheck_settle_row);
@@ -356,12 +325,9 @@ gatecheck_settle_row(PG_FUNCTION_ARGS)
 	if (row->admission == NULL)
 		PG_RETURN_BOOL(true);
 
-	if (row->observe)
-		row->admission->record.observes = &row->admission->id;
-	else
+	if (!row->observe)
 		enforce(row);
-	gck_store(row->admission);
-	gck_store_count(row->admission);
+	gck_row_record(row->admission);
 	PG_RETURN_BOOL(true);
 }
 

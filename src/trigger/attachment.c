@@ -13,6 +13,7 @@
 #include "utils/hsearch.h"
 #include "utils/snapmgr.h"
 
+#include "base/retry.h"
 #include "contract/tables.h"
 #include "trigger/attachment.h"
 #include "trigger/guard.h"
@@ -152,7 +153,7 @@ gck_attachment_get(Relation table)
 
 		entries = hash_create("gatecheck attachments", 16, &control, HASH_ELEM | HASH_BLOBS);
 	}
-	for (int tries = 0;; gck_pipeline_note_retry(&tries))
+	for (int tries = 0;; gck_note_retry(&tries))
 	{
 		Entry *entry = hash_search(entries, &key, HASH_FIND, NULL);
 		GckAttachment *attachment = entry ? entry->attachment : NULL;

@@ -10,7 +10,7 @@
 
 #include "access/attmap.h"
 
-#include "admit/admission.h"
+#include "admit/row.h"
 #include "trigger/row_expr.h"
 
 /* The second argument of an observing attachment's triggers. */

@@ -41,7 +41,8 @@ in_effect_of(const char *operation)
 {
 	const GckAdmission *admission = gck_effects_current();
 
-	return admission != NULL && strcmp(admission->contract->operation, operation) == 0;
+	return admission != NULL &&
+		   strcmp(gck_admission_contract(admission)->operation, operation) == 0;
 }
 
 bool

@@ -21,6 +21,7 @@
 #include "utils/typcache.h"
 
 #include "base/inheritance.h"
+#include "base/retry.h"
 #include "trigger/guard.h"
 #include "trigger/insert_effect.h"
 
@@ -321,7 +322,7 @@ remember(GckAttachment *attachment, GckInsertEffect *insert_effect)
 const GckInsertEffect *
 gck_insert_effect_get(GckAttachment *attachment, const GckContract *contract)
 {
-	for (int tries = 0;; gck_pipeline_note_retry(&tries))
+	for (int tries = 0;; gck_note_retry(&tries))
 	{
 		ListCell *cell;
 
@@ -368,13 +369,6 @@ holds_value(const GckAdmission *admission, Form_pg_attribute column, Datum held,
 }
 
 static void
-fail_effect(GckAdmission *admission, const char *detail)
-{
-	gck_verdict_add(admission, GCK_GATE_EFFECT,
-					gck_step_violation(admission, "effect_failed", detail));
-}
-
-static void
 fill_or_compare(const GckInsertEffect *insert_effect, GckAdmission *admission, ParamListInfo row,
 				const NullableDatum *values)
 {
@@ -392,9 +386,9 @@ fill_or_compare(const GckInsertEffect *insert_effect, GckAdmission *admission, P
 			held->isnull = written.isnull;
 		}
 		else if (!holds_value(admission, column, held->value, written))
-			fail_effect(admission,
-						psprintf("Column \"%s\" does not hold what the effect would write.",
-								 NameStr(column->attname)));
+			gck_row_fail_effect(admission,
+								psprintf("Column \"%s\" does not hold what the effect would write.",
+										 NameStr(column->attname)));
 	}
 }
 
@@ -403,35 +397,46 @@ gck_insert_effect_fill(const GckInsertEffect *insert_effect, GckAdmission *admis
 					   ParamListInfo row)
 {
 	const NullableDatum *values = NULL;
+	ParamListInfo params;
 
 	if (insert_effect->insert == NULL)
 		return;
-	gck_step_select(admission, insert_effect->insert, 0);
-	if (gck_step_applies(admission))
-	{
-		gck_step_require(admission, &insert_effect->insert->value);
-		values = gck_row_expr_run(insert_effect->values, admission->params);
-	}
+	params = gck_row_select_effect(admission, insert_effect->insert);
+	if (params)
+		values = gck_row_expr_run(insert_effect->values, params);
 	if (values)
 		fill_or_compare(insert_effect, admission, row, values);
 	else
-		fail_effect(admission, "The effect would not insert exactly one row.");
-	admission->step = NULL;
+		gck_row_fail_effect(admission, "The effect would not insert exactly one row.");
+}
+
+typedef struct StoredRow
+{
+	const GckInsertEffect *insert_effect;
+	ParamListInfo row;
+} StoredRow;
+
+/* Evaluates the INSERT's RETURNING list, whose parameters are the contract's and then the row's. */
+static NullableDatum *
+return_stored_row(void *arg, ParamListInfo params)
+{
+	const StoredRow *stored = arg;
+	ParamListInfo both;
+
+	if (stored->insert_effect->returning == NULL)
+		return NULL;
+	both = makeParamList(params->numParams + stored->row->numParams);
+	memcpy(both->params, params->params, sizeof(ParamExternData) * params->numParams);
+	memcpy(both->params + params->numParams, stored->row->params,
+		   sizeof(ParamExternData) * stored->row->numParams);
+	return gck_row_expr_run(stored->insert_effect->returning, both);
 }
 
 void
-gck_insert_effect_return(const GckInsertEffect *insert_effect, GckAdmission *admission,
-						 ParamListInfo row)
+gck_insert_effect_apply(const GckInsertEffect *insert_effect, GckAdmission *admission,
+						ParamListInfo row)
 {
-	int offset = admission->params->numParams;
-	ParamListInfo both;
+	StoredRow stored = {insert_effect, row};
 
-	admission->done = insert_effect->insert;
-	if (insert_effect->returning == NULL)
-		return;
-	both = makeParamList(offset + row->numParams);
-	memcpy(both->params, admission->params->params, sizeof(ParamExternData) * offset);
-	memcpy(both->params + offset, row->params, sizeof(ParamExternData) * row->numParams);
-	gck_step_select(admission, insert_effect->insert, 0);
-	admission->done_row = gck_row_expr_run(insert_effect->returning, both);
+	gck_row_apply(admission, insert_effect->insert, return_stored_row, &stored);
 }

@@ -21,13 +21,13 @@ extern const GckInsertEffect *gck_insert_effect_get(GckAttachment *attachment,
 
 /*
  * Fills the row's NULLs with what the INSERT would write, and fails the effect gate if it holds
- * anything else.  Both of these run in the contract's session, and may raise as a step does.
+ * anything else.  It runs as the contract's owner, and may raise as a step does.
  */
 extern void gck_insert_effect_fill(const GckInsertEffect *insert_effect, GckAdmission *admission,
 								   ParamListInfo row);
 
-/* Marks the INSERT as done, with what it would have returned for the stored row. */
-extern void gck_insert_effect_return(const GckInsertEffect *insert_effect, GckAdmission *admission,
-									 ParamListInfo row);
+/* Runs the other effects, as gck_row_apply() does, with the stored row as the INSERT's. */
+extern void gck_insert_effect_apply(const GckInsertEffect *insert_effect, GckAdmission *admission,
+									ParamListInfo row);
 
 #endif

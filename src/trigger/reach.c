@@ -33,7 +33,7 @@
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
-#include "admit/admission.h"
+#include "admit/inspect.h"
 #include "base/compat.h"
 #include "contract/tables.h"
 #include "trigger/install.h"
@@ -231,7 +231,8 @@ check_tree(Reach *reach, Oid relid, int events)
 static void
 check_write(Oid relid, int events)
 {
-	Reach reach = {.role = gck_effects_current()->contract->owner, .may_remember = true};
+	Reach reach = {.role = gck_admission_contract(gck_effects_current())->owner,
+				   .may_remember = true};
 	Passed *entry = &passed[(relid + events) % lengthof(passed)];
 	uint64 read_at = generation;
 	Relation table;

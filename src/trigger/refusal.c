@@ -62,12 +62,11 @@ sqlstate_of(GckAction action)
 void
 gck_refuse_row(Relation table, GckAdmission *admission)
 {
-	const GckReceipt *receipt = &admission->record.receipt;
+	const GckReceipt *receipt = gck_admission_receipt(admission);
 	const char *detail;
 
-	gck_verdict_finish(admission);
-	gck_store_count(admission);
-	detail = gck_problem_text(receipt, &admission->record);
+	gck_row_count_refusal(admission);
+	detail = gck_problem_text(receipt, gck_admission_record(admission));
 	ereport(ERROR, errcode(sqlstate_of(receipt->action)),
 			errmsg("new row for table \"%s\" fails rule \"%s\" of operation \"%s\"",
 				   RelationGetRelationName(table), receipt->rule, receipt->operation),

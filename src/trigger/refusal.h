@@ -7,7 +7,7 @@
 
 #include "utils/rel.h"
 
-#include "admit/admission.h"
+#include "admit/row.h"
 
 /* Each raises QG004.  Without a column, the write is to the table as a whole. */
 pg_noreturn extern void gck_refuse_write(Relation table, const char *column,

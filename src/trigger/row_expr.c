@@ -12,7 +12,7 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
-#include "admit/admission.h"
+#include "admit/row.h"
 #include "contract/tables.h"
 #include "trigger/row_expr.h"
 
