@@ -155,7 +155,7 @@ ALTER TABLE refunds ENABLE TRIGGER gate_attach_settle;
 -- A later version takes over.  Its errors are verdicts, and raise only for a stored row.
 SELECT define_refund('INSERT INTO refunds (order_id, amount, currency, note) VALUES (o.id, p.amount, o.currency, $$v2$$)', '2', ARRAY[
     gate_rule('divides', 'business', '1 / (p.amount - 7) <> 0'),
-    gate_effect('UPDATE orders SET revision = 1 / (p.amount - 8) WHERE id = o.id AND p.amount <> 9')]);
+    gate_effect('UPDATE orders SET revision = round(1 / (p.amount - 8)) WHERE id = o.id AND p.amount <> 9')]);
 INSERT INTO refunds (order_id, amount) VALUES (14, 1) RETURNING note;
 SELECT attempts('INSERT INTO refunds VALUES (9, 14, 7, $$EUR$$)', 'INSERT INTO refunds VALUES (1, 14, 7, $$EUR$$) ON CONFLICT DO NOTHING',
                 'INSERT INTO refunds VALUES (9, 14, 8, $$EUR$$)', 'INSERT INTO refunds VALUES (9, 14, 9, $$EUR$$)',

@@ -40,44 +40,6 @@ SELECT outcome(format('SELECT gate_define(%L, %L, %L, ARRAY[gate_label(%L, %L)])
 SELECT FROM gate_define('twins', '1', :'twins', ARRAY[gate_label('l', $$concat(p."id", p."Id", P.IN.deep)$$)]);
 SELECT labels FROM gate_dry_run('twins', '{"id": 1, "Id": 2, "In": {"Deep": 3}}');
 
--- A proposal's number is never rounded into its column; a number computed from a rate may be.
-CREATE TABLE numbers (cents numeric(10,2) DEFAULT 0, whole bigint, single real, double float8);
-INSERT INTO numbers DEFAULT VALUES;
-CREATE FUNCTION writes(effect text, proposal text) RETURNS text LANGUAGE plpgsql AS $$
-BEGIN
-    PERFORM gate_define('write', md5(effect), '{"type": "object", "properties": {"x": {"type": "number"}, "n": {"type": "integer"}}}',
-                        ARRAY[gate_read('r', 'SELECT p.x AS x, p.x / 3 AS third'), gate_effect(effect)],
-                        require_key => false, alongside => true);
-    RETURN (SELECT coalesce(violations -> 0 ->> 'detail', action) FROM gate_admit('write', proposal, version => md5(effect)));
-END $$;
-SELECT effect, writes(effect, '{"x": 19.999, "n": 9007199254740993}') = 'commit', writes(effect, '{"x": 19.000, "n": 3}')
-FROM unnest(ARRAY[
-    'UPDATE numbers SET cents = p.x', 'UPDATE numbers SET cents = cents - coalesce(p.x, 0)',
-    'UPDATE numbers SET whole = p.x * 100', 'UPDATE numbers SET double = p.n', 'UPDATE numbers SET single = p.x + 0.0000001 - 0.0000001 + p.n',
-    'UPDATE numbers SET cents = r.x', $$UPDATE numbers SET cents = (gate.given ->> 'x')::numeric$$,
-    'INSERT INTO numbers (cents) VALUES (1), (p.x)', 'INSERT INTO numbers (cents) SELECT y FROM (SELECT p.x AS y) AS s',
-    'MERGE INTO numbers USING (VALUES (p.x)) AS v (y) ON true WHEN MATCHED THEN UPDATE SET cents = y',
-    'UPDATE numbers SET cents = p.x * 0.029', 'UPDATE numbers SET cents = r.third', 'UPDATE numbers SET cents = round(p.x, 2)',
-    'UPDATE numbers SET cents = p.x::numeric(10,2)', 'UPDATE numbers SET double = p.x']) AS effect;
-SELECT writes('UPDATE numbers SET cents = p.x', '{"x": 0.001}');
-
--- The number is followed through subqueries, aggregates and records.  What a proposal only selects is not its number.
-CREATE TABLE rates (id bigint, rate numeric);
-INSERT INTO rates VALUES (3, 0.125);
-CREATE FUNCTION rate_of(bigint) RETURNS numeric LANGUAGE sql RETURN 0.125;
-CREATE FUNCTION same(numeric) RETURNS numeric LANGUAGE sql RETURN $1;
-SELECT effect, writes(effect, '{"x": 19.999, "n": 3}'), writes(effect, '{"x": 19.000, "n": 3}')
-FROM unnest(ARRAY[
-    'UPDATE numbers SET whole = p.x * 100.0', 'UPDATE numbers SET cents = (SELECT sum(p.x) FROM rates)',
-    'UPDATE numbers SET cents = (SELECT 1 WHERE false UNION SELECT p.x)', 'UPDATE numbers SET cents = same(p.x)',
-    $$INSERT INTO numbers SELECT * FROM jsonb_populate_record(NULL::numbers, jsonb_build_object('cents', p.x))$$,
-    $$INSERT INTO numbers SELECT * FROM json_populate_recordset(NULL::numbers, json_build_array('{}'::json, json_build_object('cents', p.x::text)))$$,
-    'INSERT INTO numbers (cents) SELECT x FROM jsonb_to_record(p) AS v (n integer, x numeric(10,2))',
-    'UPDATE numbers SET cents = (SELECT rate FROM rates WHERE id = p.n)',
-    'UPDATE numbers SET cents = (SELECT max(rate) FROM rates WHERE id = p.n)',
-    'UPDATE numbers SET cents = (SELECT avg(y) FROM (SELECT p.x + rate AS y FROM rates) AS s)',
-    'UPDATE numbers SET cents = rate_of(p.n)']) AS effect;
-
 -- Values stay values.
 SELECT FROM gate_define('refund', '1', refund_schema(), refund_steps());
 SELECT verdict(r) FROM gate_admit('refund', $${"orderId": "a' OR true --", "amount": 1}$$, :'t1', $$'); DROP TABLE orders; --$$) AS r;

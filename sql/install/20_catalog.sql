@@ -62,11 +62,7 @@ ALTER TABLE gatecheck.privilege ENABLE ALWAYS TRIGGER changed;
 CREATE FUNCTION gatecheck.may(operation text, privilege text, tenant text) RETURNS boolean
     LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'gatecheck_may';
 
--- Compiled into effects: returns the value, or raises if a column of that type would round it.
-CREATE FUNCTION gatecheck.unrounded(value numeric, type oid, typmod integer) RETURNS numeric
-    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'gatecheck_unrounded';
-
--- The same for one member of an object, or of each object in an array.
-CREATE FUNCTION gatecheck.unrounded_member(document jsonb, name text, type oid, typmod integer) RETURNS jsonb
-    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'gatecheck_unrounded_member';
+-- Compiled into contracts: returns the value, or raises if a cast to that type would change it.
+CREATE FUNCTION gatecheck.exact(value anyelement, type oid, typmod integer) RETURNS anyelement
+    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'gatecheck_exact';
 

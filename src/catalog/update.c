@@ -25,6 +25,9 @@
 	}                                                                                              \
 	extern int no_such_variable
 
+RETIRED_FUNCTION(gatecheck_unrounded);
+RETIRED_FUNCTION(gatecheck_unrounded_member);
+
 PG_FUNCTION_INFO_V1(gatecheck_update_as_user);
 
 /*

@@ -17,10 +17,9 @@ typedef struct GckDraft
 {
 	GckStep *step;
 	GckJson source;
-	bool visible;		/* later fragments can name its columns */
-	Query *query;		/* a lock's, read's or effect's statement */
-	Bitmapset *carried; /* the positions of the columns that carry a proposal's number */
-	List *relations;	/* the roots of the tables that a read reads or an effect writes */
+	bool visible;	 /* later fragments can name its columns */
+	Query *query;	 /* a lock's, read's or effect's statement */
+	List *relations; /* the roots of the tables that a read reads or an effect writes */
 } GckDraft;
 
 typedef struct GckCompiler
@@ -35,7 +34,7 @@ typedef struct GckCompiler
 	/* The fragment that is being analyzed. */
 	const char *text;
 	bool is_statement;
-	List *literal_like; /* the locations of names that may take a column's type */
+	List *literal_like; /* how its names are used, as literal.c found it */
 	List *used;			/* variables */
 } GckCompiler;
 
@@ -74,10 +73,10 @@ extern GckVariable *gck_names_column(GckCompiler *compiler, GckStep *step, int p
 extern Param *gck_names_param(GckCompiler *compiler, GckVariable *variable, int location);
 
 /* literal.c */
-extern List *gck_literal_find(Node *raw);
+extern List *gck_literal_find(const GckCompiler *compiler, Node *raw);
 extern Node *gck_literal_coerce(ParseState *parser, Param *param, Oid type, int32 typmod,
 								int location);
-extern void gck_literal_settle(Node *analyzed);
+extern void gck_literal_settle(GckCompiler *compiler, Node *analyzed);
 
 /* purity.c */
 extern void gck_purity_check(Node *node, GckPurity purity);
@@ -88,7 +87,6 @@ extern void gck_race_inspect(GckDraft *draft);
 extern void gck_race_check(GckCompiler *compiler);
 
 /* rounding.c */
-extern bool gck_rounding_carries(const GckCompiler *compiler, Node *expr, const Query *query);
-extern void gck_rounding_guard(const GckCompiler *compiler, Query *query);
+extern void gck_rounding_guard(GckCompiler *compiler, Node *analyzed);
 
 #endif

@@ -26,7 +26,7 @@ parse_one(GckCompiler *compiler, const char *text, RawParseMode mode)
 	if (list_length(statements) != 1)
 		ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR), errmsg("must be exactly one statement"),
 				errhint("Give each statement a step of its own."));
-	compiler->literal_like = gck_literal_find(linitial_node(RawStmt, statements)->stmt);
+	compiler->literal_like = gck_literal_find(compiler, linitial_node(RawStmt, statements)->stmt);
 	return linitial(statements);
 }
 
@@ -83,12 +83,14 @@ gck_fragment_expression(GckCompiler *compiler, const char *text, GckPurity purit
 		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
 				errmsg("cannot use an aggregate, window or set-returning function"),
 				errhint("Use gate_each and gate_total for an array, and gate_read for a table."));
-	gck_literal_settle(expr);
+	gck_literal_settle(compiler, expr);
 	assign_expr_collations(parser, expr);
 	free_parsestate(parser);
 
 	gck_purity_check(expr, purity);
 	gck_purity_check_literals(compiler, expr);
+	if (type != BOOLOID)
+		gck_rounding_guard(compiler, expr);
 	return (Expr *) expr;
 }
 
@@ -110,8 +112,9 @@ gck_fragment_statement(GckCompiler *compiler, const char *text)
 			errdetail("Such a write could change no row without anyone noticing."),
 			errhint(
 				"Give each write a gate_effect; a later one can use the columns that a named one returns."));
-	gck_literal_settle((Node *) query);
+	gck_literal_settle(compiler, (Node *) query);
 	gck_purity_check_literals(compiler, (Node *) query);
+	gck_rounding_guard(compiler, (Node *) query);
 	return query;
 }
 

@@ -150,7 +150,7 @@ find_places(Node *node, List **locations)
 
 /* The locations of the names that a raw statement compares or assigns. */
 List *
-gck_literal_find(Node *raw)
+gck_literal_find(const GckCompiler *compiler, Node *raw)
 {
 	List *locations = NIL;
 
@@ -201,7 +201,7 @@ settle(Node *node, void *context)
 
 /* A string that nothing coerced is text. */
 void
-gck_literal_settle(Node *analyzed)
+gck_literal_settle(GckCompiler *compiler, Node *analyzed)
 {
 	settle(analyzed, NULL);
 }

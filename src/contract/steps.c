@@ -208,8 +208,6 @@ compile_total(GckCompiler *compiler, GckDraft *draft)
 	GckStep *step = draft->step;
 	Expr *value = compile_expression(compiler, "value", true, GCK_PURE, NUMERICOID, &step->value);
 
-	if (gck_rounding_carries(compiler, (Node *) value, NULL))
-		draft->carried = bms_make_singleton(0);
 	offer_value(compiler, step, value);
 }
 
@@ -221,23 +219,15 @@ compile_statement(GckCompiler *compiler, GckDraft *draft, const char *argument)
 	const char *text = gck_steps_argument(compiler, argument, true);
 	Query *query = gck_fragment_statement(compiler, text);
 	List *output = query->commandType == CMD_SELECT ? query->targetList : query->returningList;
-	ListCell *cell;
 
 	if (step->kind == GCK_STEP_READ && query->commandType != CMD_SELECT)
 		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
 				errmsg("a read must be a SELECT"), errhint("Write with gate_effect."));
 	step->value.variables = gck_fragment_keep_variables(compiler);
 	keep_columns(compiler, step, ExecCleanTypeFromTL(output));
-	foreach(cell, output)
-	{
-		if (gck_rounding_carries(compiler, (Node *) lfirst_node(TargetEntry, cell)->expr, query))
-			draft->carried = bms_add_member(draft->carried, foreach_current_index(cell));
-	}
 
 	draft->query = query;
 	gck_race_inspect(draft);
-	if (step->kind == GCK_STEP_EFFECT)
-		gck_rounding_guard(compiler, query);
 	step->statement =
 		gck_statement_create(plans_for(compiler), query, text, step->kind == GCK_STEP_EFFECT);
 }
