@@ -24,7 +24,7 @@ ISOLATION_OPTS = --inputdir=test/isolation
 override with_llvm = no
 
 # These install what they need, so they must work before PGXS is there.
-STANDALONE = test sanitize valgrind coverage fuzz soak demo bench lint format deb dist
+STANDALONE = test sanitize valgrind coverage fuzz soak serial demo bench lint format deb dist
 
 ifneq ($(filter-out $(STANDALONE),$(or $(MAKECMDGOALS),all)),)
 PG_CONFIG ?= pg_config
@@ -88,6 +88,10 @@ fuzz:
 soak:
 	@test/bin/setup run test/bin/cluster run test/soak/run --admissions $(or $(ADMISSIONS),1000000) \
 		--crashes $(or $(CRASHES),50) --seed $(or $(SEED),1)
+
+serial:
+	@test/bin/setup run test/bin/cluster run python3 test/serial/run --seed $(or $(SEED),1) \
+		$(if $(CASE),--case $(CASE),--count $(or $(SCHEDULES),20000))
 
 demo:
 	@test/bin/setup run test/bin/cluster run psql -X -f examples/demo.sql

@@ -34,16 +34,16 @@ for name, returns, *arguments in [
 
 
 class Error(Exception):
-    def __init__(self, sqlstate, message, detail=""):
+    def __init__(self, sqlstate, message, detail="", hint=""):
         super().__init__(f"{sqlstate}: {message}")
-        self.sqlstate, self.message, self.detail = sqlstate, message, detail
+        self.sqlstate, self.message, self.detail, self.hint = sqlstate, message, detail, hint
 
 
 def error_of(result):
-    sqlstate, message, detail = (
-        (pq.PQresultErrorField(result, ord(field)) or b"").decode() for field in "CMD"
+    sqlstate, message, detail, hint = (
+        (pq.PQresultErrorField(result, ord(field)) or b"").decode() for field in "CMDH"
     )
-    return Error(sqlstate or CONNECTION_LOST, message, detail)
+    return Error(sqlstate or CONNECTION_LOST, message, detail, hint)
 
 
 class Connection:
