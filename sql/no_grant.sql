@@ -17,7 +17,7 @@ CREATE TABLE samples (argument text PRIMARY KEY, value text);
 INSERT INTO samples VALUES
     ('operation', 'refund'), ('operations', '{refund}'), ('version', '1'), ('key', 'paid'), ('name', 'flagged'),
     ('proposal', '{"order_id": 1, "amount": 1}'), ('context', '{}'), ('facts', '{}'), ('action', 'commit'),
-    ('receipt', :'held'), ('receipt gate_receipt', '(,commit,,,,,,,,,,,,,)'), ('reviewer', 'ann'),
+    ('receipt', :'held'), ('receipt gate_receipt', '(,commit,,,,,,,,,,,,,,)'), ('reviewer', 'ann'),
     ('relation', 'refunds'), ('role', 'regress_nobody'), ('privilege', 'audit'), ('state', 'retired'),
     ('provider', 'mcp'), ('response', '{}'), ('evidence', '0'), ('schema', '{"type": "object"}'), ('instance', '1'),
     ('value', '1'), ('type', '1700'), ('typmod', '-1');

@@ -31,3 +31,22 @@ SELECT gate_problem(NULL) IS NULL, gate_problem(jsonb_populate_record(NULL::gate
 SELECT outcome(format('SELECT gate_problem(jsonb_populate_record(NULL::gate_receipt, %L))', '{"action": "reject", "gate": "business"}'::jsonb || rest))
 FROM unnest(ARRAY['{}', '{"category": "conflict", "retry": "never", "violations": [1, {"code": {}}]}',
                   '{"category": "conflict", "retry": "never", "violations": 1}']::jsonb[]) AS rest;
+
+-- A reply is the problem where there is one. A commit gives its result, and a replay says that it is one.
+CREATE FUNCTION brief(reply json) RETURNS jsonb LANGUAGE sql
+    RETURN reply::jsonb - '{type, status, instance, gate, rule, category, retry}'::text[];
+SELECT gate_define('spend', '1', '{"type": "object", "properties": {"amount": {"type": "number"}}}', ARRAY[
+    gate_rule('small', 'policy', 'p.amount <= 500', detail => $$'over the secret limit'$$),
+    gate_effect('SELECT p.amount AS spent')]) IS NOT NULL;
+SELECT brief(gate_reply(r)), gate_reply(r)::text = gate_problem(r)::text AS is_problem
+FROM unnest('{5.10, 5.10, 900, 900, true, true}'::text[]) AS amount,
+     gate_admit('spend', format('{"amount": %s}', amount), '{"actor": "bot"}', key => amount) AS r;
+SELECT gate_reply(r) FROM gate_dry_run('spend', '{"amount": 1}') AS r;
+SELECT brief(gate_reply(r)) FROM gate_holds AS h, gate_deny(h.id, 'ann', 'for auditors only') AS r WHERE h.operation = 'spend';
+SELECT gate_reply(NULL) IS NULL, gate_reply(jsonb_populate_record(NULL::gate_receipt, '{}')) IS NULL;
+
+-- A violation that is marked as disclosed keeps its detail, except at the authorization gate.
+SELECT gate, gate_reply(jsonb_populate_record(NULL::gate_receipt, jsonb_build_object(
+           'action', 'reject', 'gate', gate, 'category', 'invariant_error', 'retry', 'inspect',
+           'violations', '[{"detail": "shown", "disclose": true}, {"detail": "hidden"}]'::jsonb))) -> 'violations'
+FROM unnest('{authorization, business, policy}'::text[]) AS gate;

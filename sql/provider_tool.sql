@@ -5,7 +5,7 @@ CREATE VIEW providers AS SELECT * FROM unnest('{openai_chat, openai_responses, a
 
 -- The schema keeps its order of properties and its numbers.
 SELECT gate_define('pay', '1', '{"type": "object", "description": "Pay \"now\" / é", "additionalProperties": false, "required": ["to", "a"],
-    "properties": {"to": {"type": "string"}, "a": {"enum": [1.50, 9007199254740993, 1e2, null]}}}') IS NOT NULL;
+    "properties": {"to": {"type": "string"}, "a": {"type": ["number", "null"], "enum": [1.50, 9007199254740993, 1e2, null]}}}') IS NOT NULL;
 SELECT gate_tool('pay', provider) FROM providers;
 
 -- For a schema with this property: which providers are asked for strict mode, and which cannot take it.
@@ -32,6 +32,23 @@ SELECT property, modes(property) FROM unnest(ARRAY[
 SELECT modes('{"type": "string"}', '"additionalProperties": false') AS optional, modes('{"type": "string"}', '"required": ["x"]') AS open;
 SELECT modes('{"type": "string"}', '"anyOf": [{"required": ["x"]}]');
 SELECT modes('{"$ref": "#/$defs/y"}', '"required": ["x"], "additionalProperties": false, "$defs": {"y": {"type": "string"}}');
+SELECT property, modes(property, '"required": ["x"], "additionalProperties": false, "$defs": {"y": {"type": "array", "items": {"type": "string"}}}')
+FROM unnest(ARRAY[
+    '{"$ref": "#/$defs/y/items"}', '{"enum": ["a"]}', '{"const": "a"}', '{"type": "string", "enum": ["a"]}',
+    '{"type": "string", "enum": ["6\" nail"]}', '{"type": "string", "const": "a\nb"}', '{"type": ["string", "null"], "enum": ["a", null]}']) AS property;
+
+-- Anthropic limits the names of properties.
+SELECT gate_define('odd', '1', '{"type": "object", "properties": {"filter[id]": {"type": "string"}}}') IS NOT NULL;
+SELECT gate_tool('odd', 'anthropic');
+SELECT gate_tool('odd', 'openai_responses') ->> 'name';
+
+-- A root that only refers to a definition is spelled out.
+SELECT gate_define('plan', version, ('{' || root || ', "description": "Plan work", "$defs": {"Task": {"type": "object",
+           "properties": {"parts": {"type": "array", "items": {"$ref": "#/$defs/Task"}}}}}}')::json) IS NOT NULL
+FROM (VALUES ('1', '"$ref": "#/$defs/Task"'), ('2', '"allOf": [{"$ref": "#/$defs/Task"}]'),
+             ('3', '"$ref": "#/$defs/Task", "properties": {"parts": {"maxItems": 2}}')) AS v (version, root);
+SELECT gate_tool('plan', 'anthropic', '1'), gate_tool('plan', 'anthropic', '1')::text = gate_tool('plan', 'anthropic', '2')::text AS same;
+SELECT gate_tool('plan', 'anthropic', '3');
 
 -- Gemini's own dialect goes where Gemini expects it, and to no one else.
 SELECT gate_define('seat', '1', '{"type": "OBJECT", "properties": {"row": {"type": "STRING", "nullable": true}}}') IS NOT NULL;

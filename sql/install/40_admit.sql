@@ -4,7 +4,7 @@
 CREATE TYPE gate_receipt AS (
     id uuid, action text, gate text, rule text, code text, category text, retry text,
     violations jsonb, proposal jsonb, result jsonb, replayed boolean, operation text, version text,
-    labels jsonb, trace jsonb);
+    labels jsonb, trace jsonb, earlier jsonb);
 COMMENT ON TYPE gate_receipt IS 'the verdict on one proposal';
 
 CREATE FUNCTION gate_admit(operation text, proposal text, context jsonb = '{}', key text = NULL,

@@ -25,6 +25,9 @@ typedef enum GckGate
 #define GCK_FIRST_RULE_GATE GCK_GATE_AUTHORIZATION
 #define GCK_LAST_RULE_GATE GCK_GATE_STATE
 
+/* The code of the idempotency gate for a call whose target has a commit or a waiting hold. */
+#define GCK_ALREADY_DONE "already_done"
+
 /* The codes of the response gate. */
 #define GCK_REFUSED "refused"
 #define GCK_FILTERED "filtered"

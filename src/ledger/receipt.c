@@ -54,6 +54,7 @@ gck_receipt_datum(const GckReceipt *receipt, Oid type)
 		gck_text_value(receipt->version),
 		gck_pointer_value(JSONBOID, receipt->labels ? receipt->labels : gck_json_empty_object()),
 		gck_pointer_value(JSONBOID, receipt->trace),
+		gck_pointer_value(JSONBOID, receipt->earlier),
 	};
 	TupleDesc description = lookup_rowtype_tupdesc(type, -1);
 	Datum values[lengthof(columns)];

@@ -50,6 +50,7 @@ typedef struct GckReceipt
 	const char *version;
 	Jsonb *labels;
 	Jsonb *trace;
+	Jsonb *earlier; /* {id, action, result} of the receipt that stands in the way */
 } GckReceipt;
 
 /* Did the response gate reject it, with this code? */

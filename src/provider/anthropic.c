@@ -97,6 +97,7 @@ const GckProvider gck_provider_anthropic = {
 	.define_tool = define_tool,
 	.name_punctuation = "_-",
 	.max_name = 128,
+	.checks_property_names = true,
 	.checks_schema = true,
 	.not_at_root = gck_tool_unions,
 	.strict_mode = GCK_STRICT_ANTHROPIC,

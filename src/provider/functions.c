@@ -1,6 +1,6 @@
 /*
  * functions.c
- *		gate_admit_response and gate_tool.
+ *		gate_admit_response.
  */
 #include "postgres.h"
 
@@ -12,7 +12,6 @@
 #include "catalog/private.h"
 #include "catalog/privilege.h"
 #include "provider/calls.h"
-#include "provider/tool.h"
 
 /* The elements, which are passed by reference, that are not null. */
 static List *
@@ -80,40 +79,4 @@ gatecheck_admit_response(PG_FUNCTION_ARGS)
 		tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
 	}
 	return (Datum) 0;
-}
-
-/* As it was defined, with its order of properties. */
-static GckDoc *
-read_schema(const GckOperation *operation, const GckVersion *version)
-{
-	List *rows = gck_private_select(
-		"SELECT schema FROM gatecheck.version WHERE operation = $1 AND version = $2",
-		GCK_VALUES(gck_text_value(operation->name), gck_text_value(version->name)));
-	const char *schema;
-
-	if (rows == NIL)
-		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
-				errmsg("operation \"%s\" was dropped concurrently", operation->name));
-	schema = gck_value_text(*(GckValue *) linitial(rows));
-	return gck_doc_parse(schema, (int) strlen(schema));
-}
-
-PG_FUNCTION_INFO_V1(gatecheck_tool);
-
-Datum
-gatecheck_tool(PG_FUNCTION_ARGS)
-{
-	const GckOperation *operation = gck_operation_get(gck_required_text(fcinfo, 0));
-	const GckProvider *provider = gck_provider_get(gck_required_text(fcinfo, 1));
-	const char *name = gck_optional_text(fcinfo, 2);
-	const GckVersion *version;
-
-	gck_privilege_require(operation, GCK_PRIVILEGE_ADMIT, NULL);
-	version = gck_version_get(operation, name);
-	if (name == NULL && version->state != GCK_STATE_ENFORCE)
-		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("operation \"%s\" has no enforced version", operation->name),
-				errhint("Enforce one with gate_set_state, or name a version."));
-	PG_RETURN_TEXT_P(cstring_to_text(
-		gck_doc_text(gck_tool_define(provider, operation->name, read_schema(operation, version)))));
 }

@@ -141,5 +141,6 @@ const GckProvider gck_provider_gemini = {
 	.name_punctuation = "_-.:",
 	.max_name = 128,
 	.name_starts_with_letter = true,
+	.max_tools = 512,
 	.takes_gemini_dialect = true,
 };

@@ -22,10 +22,20 @@ read_request(GckReading *reading, const GckSpan *body)
 		gck_read_string(reading, params, "name"), gck_read_member(reading, params, "arguments"));
 }
 
+/* The hints are true of calls in a task, where a call that is repeated has no further effect. */
 static GckDoc *
 define_tool(const GckTool *tool)
 {
-	return gck_tool_put(gck_doc_object(), tool, "inputSchema", tool->schema);
+	GckDoc *definition = gck_tool_put(gck_doc_object(), tool, "inputSchema", tool->schema);
+	GckDoc *hints = gck_doc_put(definition, "annotations", gck_doc_object());
+
+	gck_doc_put_string(definition, "title",
+					   gck_doc_string_value(gck_doc_member(tool->schema, "title")));
+	gck_doc_put(hints, "readOnlyHint", gck_doc_boolean(false));
+	gck_doc_put(hints, "destructiveHint", gck_doc_boolean(!tool->only_adds));
+	gck_doc_put(hints, "idempotentHint", gck_doc_boolean(true));
+	gck_doc_put(hints, "openWorldHint", gck_doc_boolean(false));
+	return definition;
 }
 
 const GckProvider gck_provider_mcp = {

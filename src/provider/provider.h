@@ -23,6 +23,7 @@ typedef struct GckTool
 	const char *name;
 	const char *description; /* or NULL */
 	GckDoc *schema;
+	bool only_adds; /* every effect is a plain INSERT */
 	bool strict;
 	bool gemini_dialect;
 } GckTool;
@@ -38,6 +39,8 @@ typedef struct GckProvider
 	int max_name;
 	bool name_starts_with_letter; /* or with an underscore */
 
+	int max_tools; /* in one request; 0 if there is no limit */
+	bool checks_property_names;
 	bool takes_gemini_dialect;
 	bool checks_schema;				/* it refuses the forms of older drafts */
 	const char *const *not_at_root; /* keywords, ending with NULL; or NULL */

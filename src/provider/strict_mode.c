@@ -16,6 +16,11 @@
 #define MAX_STRICT_SCHEMAS 5000
 #define MAX_STRICT_ENUM_VALUES 1000
 
+/* Anthropic's limits on all the strict tools of a request. */
+#define MAX_STRICT_TOOLS 20
+#define MAX_STRICT_OPTIONAL 24
+#define MAX_STRICT_UNIONS 16
+
 /* Keywords whose value is a schema or an array of them, and those with an object of them. */
 static const char *const schema_keywords[] = {
 	"items",
@@ -76,12 +81,14 @@ typedef struct Walk
 
 static void visit(Walk *walk, const GckDoc *schema, int depth);
 
+/* A keyword's value, if that is a string. */
 static const char *
 string_at(const GckDoc *schema, const char *keyword)
 {
 	return gck_doc_string_value(gck_doc_member(schema, keyword));
 }
 
+/* Is the value this string, or an array that holds it? */
 static bool
 lists_string(const GckDoc *array, const char *string)
 {
@@ -97,18 +104,14 @@ lists_string(const GckDoc *array, const char *string)
 	return false;
 }
 
+/* Is the value true or false? */
 static bool
 is_boolean(const GckDoc *value)
 {
 	return gck_doc_kind(value) == GCK_JSON_TRUE || gck_doc_kind(value) == GCK_JSON_FALSE;
 }
 
-static bool
-is_container(const GckDoc *value)
-{
-	return gck_doc_kind(value) == GCK_JSON_ARRAY || gck_doc_kind(value) == GCK_JSON_OBJECT;
-}
-
+/* Keeps the first finding of a kind. */
 static void
 note(const char **first, const char *found)
 {
@@ -116,6 +119,7 @@ note(const char **first, const char *found)
 		*first = found;
 }
 
+/* Notes the forms in one schema that belong to a particular dialect. */
 static void
 note_forms(GckTraits *traits, const GckDoc *schema)
 {
@@ -144,6 +148,23 @@ is_regular(const char *pattern)
 	return true;
 }
 
+/* Can a grammar spell the string?  OpenAI's cannot, if it needs an escape. */
+static bool
+is_spellable(const Walk *walk, const char *string)
+{
+	return walk->mode != GCK_STRICT_OPENAI || string == NULL ||
+		   strpbrk(string, "\"\\\b\f\n\r\t") == NULL;
+}
+
+/* Can the strict mode take the value in "enum" or "const"? */
+static bool
+literal_is_strict(const Walk *walk, const GckDoc *value)
+{
+	return gck_doc_kind(value) != GCK_JSON_ARRAY && gck_doc_kind(value) != GCK_JSON_OBJECT &&
+		   is_spellable(walk, gck_doc_string_value(value));
+}
+
+/* Can the strict mode take this keyword with this value? */
 static bool
 keyword_is_strict(Walk *walk, const char *keyword, const GckDoc *value)
 {
@@ -154,10 +175,10 @@ keyword_is_strict(Walk *walk, const char *keyword, const GckDoc *value)
 
 	walk->enum_values += list_length(values);
 	foreach(cell, values)
-		if (is_container(lfirst(cell)))
+		if (!literal_is_strict(walk, lfirst(cell)))
 			return false;
 	if (strcmp(keyword, "const") == 0)
-		return !is_container(value);
+		return literal_is_strict(walk, value);
 	if (strcmp(keyword, "format") == 0)
 		return gck_provider_listed(string, strict_formats) ||
 			   (!openai && lists_string(value, "uri"));
@@ -169,8 +190,9 @@ keyword_is_strict(Walk *walk, const char *keyword, const GckDoc *value)
 		   (openai && gck_provider_listed(keyword, openai_strict_keywords));
 }
 
+/* Can the strict mode take this object's schema?  Counts its optional properties. */
 static bool
-object_is_strict(const Walk *walk, const GckDoc *schema)
+object_is_strict(Walk *walk, const GckDoc *schema)
 {
 	List *names = gck_doc_keys(gck_doc_member(schema, "properties"));
 	ListCell *cell;
@@ -178,14 +200,28 @@ object_is_strict(const Walk *walk, const GckDoc *schema)
 	if (gck_doc_kind(gck_doc_member(schema, "additionalProperties")) != GCK_JSON_FALSE ||
 		list_length(names) > MAX_STRICT_SCHEMAS)
 		return false;
-	if (walk->mode != GCK_STRICT_OPENAI)
-		return true;
 	foreach(cell, names)
-		if (!lists_string(gck_doc_member(schema, "required"), lfirst(cell)))
+	{
+		if (!is_spellable(walk, lfirst(cell)))
 			return false;
-	return gck_doc_has(schema, "properties");
+		walk->traits.load.optional +=
+			!lists_string(gck_doc_member(schema, "required"), lfirst(cell));
+	}
+	return walk->mode != GCK_STRICT_OPENAI ||
+		   (walk->traits.load.optional == 0 && gck_doc_has(schema, "properties"));
 }
 
+/* Does the reference name the root, or one of the root's definitions? */
+static bool
+is_top_level(const char *reference)
+{
+	const char *last = strrchr(reference, '/');
+	const char *parent = last ? pnstrdup(reference, last - reference) : NULL;
+
+	return parent == NULL || strcmp(parent, "#/$defs") == 0 || strcmp(parent, "#/definitions") == 0;
+}
+
+/* Can the strict mode take this schema, which has a $ref? */
 static bool
 reference_is_strict(Walk *walk, const GckDoc *schema, int depth)
 {
@@ -196,18 +232,21 @@ reference_is_strict(Walk *walk, const GckDoc *schema, int depth)
 		!gck_doc_pointer_get(walk->root, reference + 1, &target))
 		return false;
 	if (walk->mode == GCK_STRICT_OPENAI)
-		return list_length(gck_doc_keys(schema)) == 1;
+		return list_length(gck_doc_keys(schema)) == 1 && is_top_level(reference);
 
 	/* Anthropic takes no recursion, which shows here as a schema that is too deep. */
 	visit(walk, target, depth + 1);
 	return true;
 }
 
+/* Can the strict mode take this schema's keywords together? */
 static bool
 schema_is_strict(Walk *walk, const GckDoc *schema, int depth)
 {
 	const GckDoc *type = gck_doc_member(schema, "type");
+	bool several_types = gck_doc_kind(type) == GCK_JSON_ARRAY;
 
+	walk->traits.load.unions += several_types || gck_doc_has(schema, "anyOf");
 	if (++walk->schemas > MAX_STRICT_SCHEMAS || depth > MAX_STRICT_DEPTH ||
 		walk->enum_values > MAX_STRICT_ENUM_VALUES)
 		return false;
@@ -219,10 +258,13 @@ schema_is_strict(Walk *walk, const GckDoc *schema, int depth)
 	if (lists_string(type, "array") &&
 		gck_doc_kind(gck_doc_member(schema, "items")) != GCK_JSON_OBJECT)
 		return false;
-	return type != NULL || gck_doc_has(schema, "anyOf") || gck_doc_has(schema, "enum") ||
-		   gck_doc_has(schema, "const");
+	/* Beside listed values, OpenAI needs a type, and Anthropic takes no more than one. */
+	if (gck_doc_has(schema, "enum") || gck_doc_has(schema, "const"))
+		return walk->mode == GCK_STRICT_OPENAI ? type != NULL : !several_types;
+	return type != NULL || gck_doc_has(schema, "anyOf");
 }
 
+/* Visits the schemas in a keyword's value, if it has any. */
 static void
 visit_children(Walk *walk, const char *keyword, const GckDoc *value, int depth)
 {
@@ -238,6 +280,7 @@ visit_children(Walk *walk, const char *keyword, const GckDoc *value, int depth)
 		visit(walk, is_map ? gck_doc_member(value, lfirst(cell)) : lfirst(cell), depth + 1);
 }
 
+/* Notes the traits of a schema and of all those in it. */
 static void
 visit(Walk *walk, const GckDoc *schema, int depth)
 {
@@ -263,11 +306,29 @@ visit(Walk *walk, const GckDoc *schema, int depth)
 		visit_children(walk, lfirst(cell), gck_doc_member(schema, lfirst(cell)), depth);
 }
 
+/* The traits of a whole schema, with "strict" judged for this mode. */
 GckTraits
 gck_strict_mode_traits(const GckDoc *schema, GckStrictMode mode)
 {
 	Walk walk = {.traits.strict = mode != GCK_STRICT_NONE, .mode = mode, .root = schema};
 
 	visit(&walk, schema, 0);
+	walk.traits.load.tools = 1;
 	return walk.traits;
+}
+
+/* Only Anthropic has limits on a request as a whole. */
+bool
+gck_strict_mode_reserve(GckStrictMode mode, GckStrictLoad *request, GckStrictLoad tool)
+{
+	GckStrictLoad sum = {request->tools + tool.tools, request->optional + tool.optional,
+						 request->unions + tool.unions};
+
+	Assert(mode != GCK_STRICT_NONE);
+	if (mode == GCK_STRICT_ANTHROPIC &&
+		(sum.tools > MAX_STRICT_TOOLS || sum.optional > MAX_STRICT_OPTIONAL ||
+		 sum.unions > MAX_STRICT_UNIONS))
+		return false;
+	*request = sum;
+	return true;
 }

@@ -1,14 +1,25 @@
 /*
  * tool.h
- *		Tool definitions: a contract's schema, as it stands, in a provider's wrapping.
+ *		Tool definitions: a contract's schema in a provider's wrapping.
  */
 #ifndef GCK_PROVIDER_TOOL_H
 #define GCK_PROVIDER_TOOL_H
 
-#include "provider/provider.h"
+#include "provider/strict_mode.h"
 
-/* Raises if the provider cannot take the name or the schema. */
-extern GckDoc *gck_tool_define(const GckProvider *provider, const char *name, GckDoc *schema);
+/* The tools of one request to a provider. */
+typedef struct GckToolList
+{
+	const GckProvider *provider;
+	int elevel;			  /* how to report a tool that the provider cannot take */
+	GckStrictLoad strict; /* what the strict tools so far have used up */
+} GckToolList;
+
+/*
+ * The caller sets the tool's name, schema, description and "only_adds".  Returns NULL, after a
+ * report, if the provider cannot take the name or the schema.
+ */
+extern GckDoc *gck_tool_define(GckToolList *list, GckTool *tool);
 
 /* For providers: {"type": "function"}. */
 extern GckDoc *gck_tool_function(void);
