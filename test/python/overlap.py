@@ -61,10 +61,11 @@ class Request:
     then: str = ""
 
 
-def admission(operation, proposal, context=None, then=""):
+def admission(operation, proposal, context=None, before="", then=""):
     arguments = ", ".join(map(literal, [operation, *map(json.dumps, [proposal, context or {}])]))
     return Request(
-        f"SELECT action, code, result FROM gate_admit({arguments}, gen_random_uuid()::text)", then
+        f"{before}SELECT action, code, result FROM gate_admit({arguments}, gen_random_uuid()::text)",
+        then,
     )
 
 
@@ -207,8 +208,8 @@ class Arena(Server):
 class World:
     """A new database, which an ordinary role owns and fills. Every run starts from the same rows."""
 
-    def __init__(self, arena, setup, check="SELECT"):
-        self.arena, self.setup, self.check = arena, setup, check
+    def __init__(self, arena, setup, check="SELECT", undo=""):
+        self.arena, self.setup, self.check, self.undo = arena, setup, check, undo
         self.pool, self.serial_outcomes, self.warnings = [], {}, []
 
     def connect(self, user="author", options=""):
@@ -261,10 +262,15 @@ class World:
             PREPARE all_wait(int[]) AS
                 SELECT bool_and(pg_blocking_pids(pid) <> '{{}}') FROM unnest($1) AS pid""")
 
+    def restore(self):
+        if self.undo:
+            self.alone.query(self.undo)
+        self.controller.query("CALL pg_temp.restore()")
+
     def outcome(self, verdicts):
         """The verdicts and the tables, which are then restored."""
         [tables] = self.controller.query("EXECUTE dump")
-        self.controller.query("CALL pg_temp.restore()")
+        self.restore()
         return verdicts, tables
 
     def settle(self, clients, may_wait=True):
@@ -339,7 +345,7 @@ class World:
                 raise Fault("warning", self.warnings[0])
         except Fault:
             self.warnings.clear()
-            self.controller.query("CALL pg_temp.restore()")
+            self.restore()
             raise
         self.arena.counts["schedules with a wait"] += waited
         for action, code, _ in itertools.chain(*seen[0]):

@@ -24,6 +24,7 @@ from notation import (
     TWO,
     UPSERT,
     call,
+    calls,
     define,
     effect,
     function,
@@ -519,6 +520,12 @@ pair(
     CREDITS + EACH_BUDGET,
     first=call("a", 0, ids=list(range(1000))),
     second=call("a", 0, ids=[999]),
+)
+pair(
+    "a response with 20,000 mutex values, while another admission has a mutex",
+    CREDITS + define("a", step("each", "line", "p.ids"), step("mutex", "m", "line.value"), SPEND),
+    first=call("a", 0, ids=[-1]),
+    second=calls(*(call("a", n, ids=list(range(n * 1000, n * 1000 + 1000))) for n in range(20))),
 )
 pair(
     "the next number",
