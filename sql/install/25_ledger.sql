@@ -82,6 +82,10 @@ CREATE TABLE gatecheck.hold (
     seen jsonb,                         -- for each rule that held it, the row values that it used
     outcome uuid,
     note text,
+    approvals_needed integer NOT NULL DEFAULT 1,
+    votes jsonb,                        -- the approvals so far: [{"reviewer", "at", "note"}, ...]
+    shown jsonb,                        -- the values of gate_show
+    bound jsonb,                        -- digests of the other row values that an approval is bound to
     PRIMARY KEY (id, tenant)
 );
 
@@ -89,35 +93,10 @@ CREATE TABLE gatecheck.hold (
 -- id would otherwise read the whole index, whenever the statistics date from an empty queue.
 CREATE INDEX hold_waiting ON gatecheck.hold (expires_at) WHERE outcome IS NULL AND expires_at IS NOT NULL;
 
+-- The queue, oldest first.  Its other columns let a scan pass over holds without fetching them.
+CREATE INDEX hold_queue ON gatecheck.hold (id, tenant, operation, expires_at)
+    WHERE outcome IS NULL AND expires_at IS NOT NULL;
+
 SELECT pg_catalog.pg_extension_config_dump('gatecheck.receipt', '');
 SELECT pg_catalog.pg_extension_config_dump('gatecheck.evidence', '');
 SELECT pg_catalog.pg_extension_config_dump('gatecheck.hold', '');
-
-CREATE VIEW gate_receipts WITH (security_barrier) AS
-SELECT id, decided_at, caller, operation, version, pg_catalog.encode(contract_hash, 'hex') AS contract_hash,
-       key, attempt, repair_of, action, gate, rule, code, category, retry,
-       coalesce(labels, '{}') AS labels, model, correlation_id, reviewer, observes,
-       validate_us, lock_wait_us, effect_us
-FROM gatecheck.receipt
-WHERE caller IS NOT NULL AND gatecheck.may(operation, 'audit', tenant);
-COMMENT ON VIEW gate_receipts IS 'every verdict, without its payload; needs the audit privilege';
-
-CREATE VIEW gate_evidence WITH (security_barrier) AS
-SELECT id, e.decided_at, e.operation, e.raw, e.context, e.details, e.facts, h.note
-FROM gatecheck.evidence AS e LEFT JOIN gatecheck.hold AS h USING (id, tenant)
-WHERE gatecheck.may(e.operation, 'audit', tenant);
-COMMENT ON VIEW gate_evidence IS
-    'the raw text, context, details and facts behind a receipt; needs the audit privilege';
-
-CREATE VIEW gate_holds WITH (security_barrier) AS
-SELECT h.id, r.decided_at AS held_at, h.expires_at, h.operation, r.version, r.key, h.proposer,
-       coalesce(h.proposal, h.given) AS proposal, h.context,
-       ARRAY(SELECT DISTINCT s.value ->> 'rule' FROM pg_catalog.jsonb_each(h.seen) AS s ORDER BY 1) AS rules,
-       r.violations, h.seen, coalesce(r.labels, '{}') AS labels
-FROM gatecheck.hold AS h JOIN gatecheck.receipt AS r USING (id, tenant)
-WHERE h.outcome IS NULL AND h.expires_at > pg_catalog.statement_timestamp()
-  AND gatecheck.may(h.operation, 'review', h.tenant);
-COMMENT ON VIEW gate_holds IS 'proposals that wait for a reviewer; needs the review privilege';
-
-GRANT SELECT ON gate_receipts, gate_evidence, gate_holds TO PUBLIC;
-

@@ -78,11 +78,16 @@ CREATE FUNCTION gate_revoke(operation text, role regrole, privilege text = 'admi
     RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'gatecheck_revoke';
 COMMENT ON FUNCTION gate_revoke IS 'takes back what gate_grant gave';
 
-CREATE VIEW gate_contracts WITH (security_barrier) AS
-SELECT operation, version, state, pg_catalog.encode(hash, 'hex') AS hash, owner, defined_at, schema, context,
-       steps, version_field, require_key, max_attempts, keep, hold_for, settings, description, repeatable
-FROM gatecheck.version LEFT JOIN gatecheck.operation USING (operation)
-WHERE gatecheck.may(operation, 'audit', NULL) OR gatecheck.may(operation, 'review', NULL);
+CREATE FOREIGN TABLE gatecheck.visible_contracts (
+    operation text COLLATE "C", version text COLLATE "C", state text, hash text, owner regrole, defined_at timestamptz,
+    schema json, context json, steps jsonb, version_field text, require_key boolean, max_attempts integer, keep text,
+    hold_for interval, settings jsonb, description text, repeatable boolean
+) SERVER gatecheck OPTIONS (privileges 'audit review', query $$
+    SELECT operation, version, state, encode(hash, 'hex') AS hash, owner, defined_at, schema, context,
+           steps, version_field, require_key, max_attempts, keep, hold_for, settings, description, repeatable
+    FROM gatecheck.version LEFT JOIN gatecheck.operation USING (operation)
+$$);
+CREATE VIEW gate_contracts AS TABLE gatecheck.visible_contracts;
 COMMENT ON VIEW gate_contracts IS 'every version of every contract; needs the audit or review privilege';
 GRANT SELECT ON gate_contracts TO PUBLIC;
 

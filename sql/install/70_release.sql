@@ -15,12 +15,14 @@ CREATE TABLE gatecheck.fixture (
 );
 SELECT pg_catalog.pg_extension_config_dump('gatecheck.fixture', '');
 
-CREATE VIEW gate_fixtures WITH (security_barrier) AS
-SELECT operation, name, proposal, context, facts, action, rule, details, receipt,
-       pg_catalog.format('SELECT gate_fixture(%L, %L, %L, %L, %L, %L, %L);',
-                         operation, name, proposal, context, facts, action, rule) AS sql
-FROM gatecheck.fixture
-WHERE gatecheck.may(operation, 'audit', tenant);
+CREATE FOREIGN TABLE gatecheck.visible_fixtures (
+    operation text COLLATE "C", name text COLLATE "C", proposal text, context jsonb, facts jsonb, action text, rule text,
+    details jsonb, receipt uuid
+) SERVER gatecheck OPTIONS (privileges 'audit', tenant 'tenant', query 'TABLE gatecheck.fixture');
+CREATE VIEW gate_fixtures AS
+SELECT *, pg_catalog.format('SELECT gate_fixture(%L, %L, %L, %L, %L, %L, %L);',
+                            operation, name, proposal, context, facts, action, rule) AS sql
+FROM gatecheck.visible_fixtures;
 COMMENT ON VIEW gate_fixtures IS
     'the verdicts that a version must reach, each with the SQL that creates it; needs the audit privilege';
 GRANT SELECT ON gate_fixtures TO PUBLIC;

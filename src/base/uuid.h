@@ -9,6 +9,7 @@
 #include "utils/uuid.h"
 
 extern pg_uuid_t gck_uuid_generate(TimestampTz at);
+extern pg_uuid_t gck_uuid_bound(TimestampTz at, bool last);
 extern char *gck_uuid_text(const pg_uuid_t *id);
 
 /* Null pointers are equal to each other only. */

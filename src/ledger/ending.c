@@ -40,7 +40,7 @@ gck_ending_reject(const GckRecord *held, const char *code, const char *detail, c
 	GckViolation *violation = gck_violation(code, "", detail);
 
 	*record = *held;
-	record->decided_at = GetCurrentTimestamp();
+	record->decided_at = reviewer ? GetCurrentTimestamp() : held->expires_at;
 	*id = reviewer ? gck_uuid_generate(record->decided_at) : expiry_id(held);
 	violation->rule = held->receipt.rule;
 	record->receipt.id = id;
