@@ -32,11 +32,11 @@ CREATE FUNCTION gate_total(name text, value text)
 COMMENT ON FUNCTION gate_total IS 'a step that sums a per-element expression';
 
 CREATE FUNCTION gate_rule(name text, gate text, expr text, code text = NULL, detail text = NULL,
-                          repairable boolean = false, only_if text = NULL)
+                          repairable boolean = false, only_if text = NULL, approvals integer = 1)
     RETURNS gate_step LANGUAGE sql STABLE PARALLEL SAFE
     RETURN ROW('rule', name, NULL, pg_catalog.jsonb_build_object(
         'gate', gate, 'expr', expr, 'code', code, 'detail', detail, 'repairable', repairable,
-        'only_if', only_if))::gate_step;
+        'only_if', only_if, 'approvals', nullif(approvals, 1)))::gate_step;
 COMMENT ON FUNCTION gate_rule IS 'a step that passes only when a pure boolean expression is true';
 
 CREATE FUNCTION gate_effect(statement text, name text = NULL, may_be_empty boolean = false,
@@ -50,6 +50,11 @@ CREATE FUNCTION gate_label(name text, value text)
     RETURNS gate_step LANGUAGE sql STABLE PARALLEL SAFE
     RETURN ROW('label', name, NULL, pg_catalog.jsonb_build_object('value', value))::gate_step;
 COMMENT ON FUNCTION gate_label IS 'a step that puts a short value on the receipt';
+
+CREATE FUNCTION gate_show(name text, value text)
+    RETURNS gate_step LANGUAGE sql STABLE PARALLEL SAFE
+    RETURN ROW('show', name, NULL, pg_catalog.jsonb_build_object('value', value))::gate_step;
+COMMENT ON FUNCTION gate_show IS 'a step that shows a value to the reviewers of a hold, and binds their approval to it';
 
 CREATE FUNCTION gate_define(operation text, version text, schema json, steps gate_step[] = '{}',
                             context json = NULL, version_field text = NULL, state text = 'enforce',

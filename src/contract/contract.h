@@ -23,6 +23,7 @@ typedef enum GckStepKind
 	GCK_STEP_TOTAL,
 	GCK_STEP_RULE,
 	GCK_STEP_LABEL,
+	GCK_STEP_SHOW,
 	GCK_STEP_EFFECT
 } GckStepKind;
 
@@ -133,6 +134,7 @@ struct GckStep
 	const char *code;
 	GckFragment detail;
 	bool repairable;
+	int approvals; /* how many reviewers it takes to waive a policy rule */
 
 	/* gate_effect */
 	bool may_be_empty;
@@ -163,6 +165,7 @@ typedef struct GckContract
 	List *reads; /* and totals */
 	List *rules[GCK_GATE_NONE];
 	List *labels;
+	List *shows;
 	List *effects;
 
 	bool locks_use_now;

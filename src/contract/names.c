@@ -302,7 +302,7 @@ resolve_step(const Reference *reference)
 		GckStep *step = draft->step;
 
 		if (step->name == NULL || step->kind == GCK_STEP_RULE || step->kind == GCK_STEP_LABEL ||
-			pg_strcasecmp(step->name, part(reference, 0)) != 0)
+			step->kind == GCK_STEP_SHOW || pg_strcasecmp(step->name, part(reference, 0)) != 0)
 			continue;
 		if (draft->visible)
 			return step->kind == GCK_STEP_EACH ? resolve_element(reference, step)

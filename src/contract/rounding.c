@@ -150,6 +150,7 @@ gck_rounding_guard(GckCompiler *compiler, Node *analyzed)
 {
 	GckStepKind kind = compiler->draft->step->kind;
 
-	if (kind != GCK_STEP_RULE && kind != GCK_STEP_LABEL && kind != GCK_STEP_LOCK)
+	if (kind != GCK_STEP_RULE && kind != GCK_STEP_LABEL && kind != GCK_STEP_SHOW &&
+		kind != GCK_STEP_LOCK)
 		guard_casts(analyzed, compiler);
 }

@@ -15,10 +15,12 @@
 #include "contract/compiler.h"
 #include "json/convert.h"
 
+#define MAX_APPROVALS 100
+
 static const char *const kind_names[] = {
-	[GCK_STEP_EACH] = "each",	[GCK_STEP_LOCK] = "lock",	  [GCK_STEP_MUTEX] = "mutex",
-	[GCK_STEP_READ] = "read",	[GCK_STEP_TOTAL] = "total",	  [GCK_STEP_RULE] = "rule",
-	[GCK_STEP_LABEL] = "label", [GCK_STEP_EFFECT] = "effect",
+	[GCK_STEP_EACH] = "each",	[GCK_STEP_LOCK] = "lock",	[GCK_STEP_MUTEX] = "mutex",
+	[GCK_STEP_READ] = "read",	[GCK_STEP_TOTAL] = "total", [GCK_STEP_RULE] = "rule",
+	[GCK_STEP_LABEL] = "label", [GCK_STEP_SHOW] = "show",	[GCK_STEP_EFFECT] = "effect",
 };
 
 /* An argument of the step that is being compiled, which errors from here on are about. */
@@ -60,11 +62,15 @@ name_argument(GckCompiler *compiler, const char *argument, bool required)
 	return name;
 }
 
-/* Rules and labels each have names of their own; the other steps' names are used in SQL. */
+/* Rules, labels and shown values each have names of their own; the other steps' names are used in
+ * SQL. */
 static int
 namespace_of(const GckStep *step)
 {
-	return step->kind == GCK_STEP_RULE || step->kind == GCK_STEP_LABEL ? (int) step->kind : -1;
+	return step->kind == GCK_STEP_RULE || step->kind == GCK_STEP_LABEL ||
+				   step->kind == GCK_STEP_SHOW
+			   ? (int) step->kind
+			   : -1;
 }
 
 static void
@@ -232,6 +238,24 @@ compile_statement(GckCompiler *compiler, GckDraft *draft, const char *argument)
 		gck_statement_create(plans_for(compiler), query, text, step->kind == GCK_STEP_EFFECT);
 }
 
+/* How many reviewers must approve a proposal that the rule holds. */
+static int
+approvals_argument(GckCompiler *compiler, const GckStep *rule)
+{
+	const char *text = gck_steps_argument(compiler, "approvals", false);
+	int approvals = text ? pg_strtoint32(text) : 1;
+
+	if (approvals < 1 || approvals > MAX_APPROVALS)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("is out of range"),
+				errhint("Use from 1 to %d.", MAX_APPROVALS));
+	if (approvals > 1 && rule->gate != GCK_GATE_POLICY)
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+			errmsg("only a policy rule can be approved"),
+			errhint("Put the rule in the \"policy\" gate, where it holds a proposal for review."));
+	return approvals;
+}
+
 static void
 compile_rule(GckCompiler *compiler, GckStep *step)
 {
@@ -244,6 +268,7 @@ compile_rule(GckCompiler *compiler, GckStep *step)
 	if (step->code == NULL)
 		step->code = step->gate == GCK_GATE_STATE ? "stale_snapshot" : step->name;
 	step->repairable = gck_json_get(compiler->draft->source, "repairable").kind == GCK_JSON_TRUE;
+	step->approvals = approvals_argument(compiler, step);
 	compile_expression(compiler, "expr", true, GCK_PURE, BOOLOID, &step->value);
 	compile_expression(compiler, "detail", false, GCK_PURE, TEXTOID, &step->detail);
 }
@@ -375,6 +400,8 @@ list_for(GckContract *contract, const GckStep *step)
 			return &contract->rules[step->gate];
 		case GCK_STEP_LABEL:
 			return &contract->labels;
+		case GCK_STEP_SHOW:
+			return &contract->shows;
 		case GCK_STEP_EFFECT:
 			break;
 	}
@@ -444,6 +471,11 @@ gck_steps_compile(GckCompiler *compiler, GckDraft *draft)
 			break;
 		case GCK_STEP_LABEL:
 			compile_expression(compiler, "value", true, GCK_STABLE, TEXTOID, &step->value);
+			break;
+		case GCK_STEP_SHOW:
+			offer_value(
+				compiler, step,
+				compile_expression(compiler, "value", true, GCK_STABLE, InvalidOid, &step->value));
 			break;
 		case GCK_STEP_EFFECT:
 			compile_effect(compiler, draft);
