@@ -1,4 +1,6 @@
 \i test/fixtures/fresh.sql
+-- Some of this breaks contracts on purpose.
+ALTER EVENT TRIGGER gatecheck_ddl DISABLE;
 \i test/fixtures/effect_tables.sql
 CREATE TABLE refunds (id int PRIMARY KEY, order_id int, amount numeric, currency text, tenant text);
 SELECT define_refund('INSERT INTO refunds (order_id, amount, currency) VALUES (o.id, p.amount, o.currency)');

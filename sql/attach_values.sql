@@ -1,4 +1,6 @@
 \i test/fixtures/fresh.sql
+-- Some of this breaks contracts on purpose.
+ALTER EVENT TRIGGER gatecheck_ddl DISABLE;
 \i test/fixtures/effect_tables.sql
 
 -- Default, identity and generated columns; RETURNING for later effects; a sum that sees earlier rows.

@@ -1,4 +1,6 @@
 \i test/fixtures/fresh.sql
+-- Some of this breaks contracts on purpose.
+ALTER EVENT TRIGGER gatecheck_ddl DISABLE;
 \i test/fixtures/shop.sql
 
 -- Defines a contract with a lock on an order and these steps, and takes it back.

@@ -20,7 +20,7 @@ INSERT INTO samples VALUES
     ('receipt', :'held'), ('receipt gate_receipt', '(,commit,,,,,,,,,,,,,,)'), ('reviewer', 'ann'),
     ('relation', 'refunds'), ('role', 'regress_nobody'), ('privilege', 'audit'), ('state', 'retired'),
     ('provider', 'mcp'), ('response', '{}'), ('evidence', '0'), ('schema', '{"type": "object"}'), ('instance', '1'),
-    ('value', '1'), ('type', '1700'), ('typmod', '-1');
+    ('reason', 'backfill'), ('value', '1'), ('type', '1700'), ('typmod', '-1');
 
 CREATE VIEW members AS
 SELECT classid, objid FROM pg_depend

@@ -1,4 +1,6 @@
 \i test/fixtures/fresh.sql
+-- Some of this breaks contracts on purpose.
+ALTER EVENT TRIGGER gatecheck_ddl DISABLE;
 \i test/fixtures/shop.sql
 CREATE ROLE regress_owner LOGIN;
 CREATE ROLE regress_rival LOGIN;

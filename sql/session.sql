@@ -1,4 +1,6 @@
 \i test/fixtures/fresh.sql
+-- Some of this breaks contracts on purpose.
+ALTER EVENT TRIGGER gatecheck_ddl DISABLE;
 -- Nothing that a caller sets or creates changes what a contract's SQL means.
 \pset tuples_only on
 \pset format unaligned

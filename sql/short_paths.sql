@@ -1,4 +1,6 @@
 \i test/fixtures/fresh.sql
+-- Some of this breaks contracts on purpose.
+ALTER EVENT TRIGGER gatecheck_ddl DISABLE;
 -- Each case runs on both paths, and prints which statements took a short one and what they did.
 \pset tuples_only on
 \pset format unaligned

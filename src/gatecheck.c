@@ -7,6 +7,7 @@
 #include "fmgr.h"
 
 #include "base/settings.h"
+#include "trigger/bypass.h"
 #include "trigger/reach.h"
 
 PG_MODULE_MAGIC;
@@ -16,6 +17,7 @@ PGDLLEXPORT void _PG_init(void);
 void
 _PG_init(void)
 {
+	gck_bypass_init();
 	gck_settings_define();
 	gck_reach_init();
 }

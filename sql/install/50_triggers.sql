@@ -18,7 +18,8 @@ CREATE TRIGGER changed AFTER INSERT OR UPDATE OR DELETE ON gatecheck.attachment
     FOR EACH ROW EXECUTE FUNCTION gatecheck.catalog_changed();
 ALTER TABLE gatecheck.attachment ENABLE ALWAYS TRIGGER changed;
 
-CREATE FUNCTION gate_guard(relation regclass, operations text[], columns text[] = NULL)
+CREATE FUNCTION gate_guard(relation regclass, operations text[], columns text[] = NULL,
+                           roles regrole[] = NULL)
     RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'gatecheck_guard';
 COMMENT ON FUNCTION gate_guard IS
     'lets only these operations'' admitted effects write a table, or change these columns';
@@ -31,6 +32,27 @@ COMMENT ON FUNCTION gate_attach IS 'sends each row that is inserted into a table
 CREATE FUNCTION gate_detach(relation regclass)
     RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'gatecheck_detach';
 COMMENT ON FUNCTION gate_detach IS 'removes a table''s guards and its attachment';
+
+CREATE FUNCTION gate_bypass(reason text, local boolean = true)
+    RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'gatecheck_bypass';
+COMMENT ON FUNCTION gate_bypass IS
+    'lets a table''s owner write past its guards and attachment, for the transaction or the connection';
+
+CREATE FUNCTION gate_check() RETURNS TABLE (operation text, version text, problem text)
+    LANGUAGE c AS 'MODULE_PATHNAME', 'gatecheck_check';
+COMMENT ON FUNCTION gate_check IS 'lists the contracts, guards and attachments that are broken or unsafe';
+
+CREATE FUNCTION gatecheck.gates()
+    RETURNS TABLE (relation regclass, kind text, column_name text, operations text[], roles regrole[], enabled boolean)
+    LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'gatecheck_gates';
+
+CREATE VIEW gate_guards WITH (security_barrier) AS
+SELECT g.relation, g.kind, g.column_name, g.operations, g.roles, a.proposal, a.context, a.observe, g.enabled
+FROM gatecheck.gates() AS g
+LEFT JOIN gatecheck.attachment AS a ON a.relation::pg_catalog.oid = g.relation::pg_catalog.oid AND g.kind = 'attachment';
+COMMENT ON VIEW gate_guards IS
+    'guards and attachments; needs ownership of the table, or the audit or review privilege';
+GRANT SELECT ON gate_guards TO PUBLIC;
 
 -- PUBLIC keeps EXECUTE on these: the server asks it of whoever creates a partition, and for the
 -- functions in WHEN conditions, of whoever writes a row.
@@ -47,6 +69,8 @@ CREATE FUNCTION gatecheck.follow_row() RETURNS trigger
 
 CREATE FUNCTION gatecheck.ungated_change(before anyelement, after anyelement, operations text[])
     RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME', 'gatecheck_ungated_change';
+CREATE FUNCTION gatecheck.binds(roles regrole[])
+    RETURNS boolean LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'gatecheck_binds';
 CREATE FUNCTION gatecheck.settle_row()
     RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME', 'gatecheck_settle_row';
 CREATE FUNCTION gatecheck.check_move(arrived record)
@@ -68,9 +92,21 @@ REVOKE ALL ON FUNCTION gatecheck.forget_dropped_tables() FROM PUBLIC;
 CREATE EVENT TRIGGER gatecheck_drop ON sql_drop EXECUTE FUNCTION gatecheck.forget_dropped_tables();
 ALTER EVENT TRIGGER gatecheck_drop ENABLE ALWAYS;
 
-
 CREATE FUNCTION gatecheck.protect_triggers() RETURNS event_trigger
     LANGUAGE c AS 'MODULE_PATHNAME', 'gatecheck_protect_triggers';
 REVOKE ALL ON FUNCTION gatecheck.protect_triggers() FROM PUBLIC;
 CREATE EVENT TRIGGER gatecheck_replace ON ddl_command_start WHEN TAG IN ('CREATE TRIGGER')
     EXECUTE FUNCTION gatecheck.protect_triggers();
+
+CREATE FUNCTION gatecheck.free_columns() RETURNS event_trigger
+    LANGUAGE c AS 'MODULE_PATHNAME', 'gatecheck_free_columns';
+REVOKE ALL ON FUNCTION gatecheck.free_columns() FROM PUBLIC;
+CREATE EVENT TRIGGER gatecheck_retype ON ddl_command_start WHEN TAG IN ('ALTER TABLE')
+    EXECUTE FUNCTION gatecheck.free_columns();
+ALTER EVENT TRIGGER gatecheck_retype ENABLE ALWAYS;
+
+-- Makes the transaction check, when it commits, the contracts that its DDL may have broken.
+CREATE FUNCTION gatecheck.watch_ddl() RETURNS event_trigger
+    LANGUAGE c AS 'MODULE_PATHNAME', 'gatecheck_watch_ddl';
+REVOKE ALL ON FUNCTION gatecheck.watch_ddl() FROM PUBLIC;
+CREATE EVENT TRIGGER gatecheck_ddl ON ddl_command_start EXECUTE FUNCTION gatecheck.watch_ddl();

@@ -18,6 +18,7 @@ const char *const gck_action_names[] = {
 	[GCK_ACTION_HOLD] = "hold_for_review",
 	[GCK_ACTION_RELOAD] = "reload_and_revalidate",
 	[GCK_ACTION_ALREADY_COMMITTED] = "already_committed",
+	[GCK_ACTION_BYPASS] = "bypass",
 };
 
 const char *const gck_retry_names[] = {

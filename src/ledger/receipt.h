@@ -17,7 +17,8 @@ typedef enum GckAction
 	GCK_ACTION_REJECT,
 	GCK_ACTION_HOLD,
 	GCK_ACTION_RELOAD,
-	GCK_ACTION_ALREADY_COMMITTED
+	GCK_ACTION_ALREADY_COMMITTED,
+	GCK_ACTION_BYPASS /* no verdict: a table's owner wrote past its gate */
 } GckAction;
 
 typedef enum GckRetry
@@ -29,7 +30,7 @@ typedef enum GckRetry
 	GCK_RETRY_NONE /* it committed */
 } GckRetry;
 
-extern const char *const gck_action_names[5];
+extern const char *const gck_action_names[6];
 extern const char *const gck_retry_names[];
 
 /* A NULL pointer is SQL's null, except that no violations are [] and no labels are {}. */

@@ -20,13 +20,12 @@
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/snapmgr.h"
-#include "utils/typcache.h"
 
 #include "base/inheritance.h"
 #include "base/subtransaction.h"
 #include "catalog/privilege.h"
 #include "trigger/attach.h"
-#include "trigger/duplicate.h"
+#include "trigger/bypass.h"
 #include "trigger/guard.h"
 #include "trigger/insert_effect.h"
 #include "trigger/move.h"
@@ -57,6 +56,13 @@ trigger_of(FunctionCallInfo fcinfo, const char **operation)
 
 	*operation = trigger->tg_trigger->tgnargs > 0 ? trigger->tg_trigger->tgargs[0] : "";
 	return trigger;
+}
+
+/* Does the table's owner bypass the attachment of this operation? */
+static bool
+is_bypassed(Relation table, const char *operation)
+{
+	return gck_bypass_passes(table, list_make1(unconstify(char *, operation)));
 }
 
 static ParamListInfo
@@ -156,6 +162,26 @@ list_request(void *arg)
 	return list_make1(&row->request);
 }
 
+/* Would NOT NULL refuse the row for a column that its failed verdict has left unfilled? */
+static bool
+lacks_required_value(const NewRow *row, HeapTuple tuple)
+{
+	TupleDesc columns = RelationGetDescr(row->table);
+
+	for (int i = -1; (i = bms_next_member(row->attachment->checked, i)) >= 0;)
+	{
+		AttrNumber attnum = row->attachment->map->attnums[i - 1];
+
+		Assert(attnum > 0);
+		if (TupleDescAttr(columns, attnum - 1)->attnotnull &&
+			!TupleDescAttr(columns, attnum - 1)->attgenerated &&
+			heap_attisnull(tuple, attnum, columns))
+			return true;
+	}
+	return false;
+}
+
+/* Locks for a new row and judges it.  Returns it with its NULLs filled in. */
 static HeapTuple
 judge(NewRow *row, HeapTuple tuple)
 {
@@ -164,9 +190,7 @@ judge(NewRow *row, HeapTuple tuple)
 	row->admission = linitial(gck_pipeline_run(&batch));
 	row->judged_after = gck_effects_started();
 	tuple = filled_tuple(row, tuple);
-	if (gck_admission_failed(row->admission))
-		tuple = gck_duplicate_complete(row->attachment, row->table, tuple);
-	if (tuple == NULL)
+	if (gck_admission_failed(row->admission) && lacks_required_value(row, tuple))
 		gck_refuse_row(row->table, row->admission);
 	return tuple;
 }
@@ -240,7 +264,7 @@ gatecheck_judge_row(PG_FUNCTION_ARGS)
 	/* It may hold the place of the row that it was selected from. */
 	ItemPointerSetInvalid(&row->slot->tts_tid);
 
-	if (gck_guard_passes_attachment(row->table, operation))
+	if (gck_guard_passes_attachment(row->table, operation) || is_bypassed(row->table, operation))
 		return gck_guard_proceed(trigger);
 	if (row->observe && gck_move_origin() == NULL)
 		observe(row);
@@ -331,29 +355,29 @@ gatecheck_settle_row(PG_FUNCTION_ARGS)
 	PG_RETURN_BOOL(true);
 }
 
+/* Raises if an UPDATE changes a column that the row's verdict rests on. */
 static void
-check_update(Relation table, const GckAttachment *attachment, ParamListInfo before,
-			 ParamListInfo after)
+check_update(Relation table, const char *operation, HeapTuple before, HeapTuple after)
 {
-	const char *column = gck_attachment_changed(attachment, before, after);
+	const GckAttachment *attachment;
+	const char *column;
 
+	/* First, since a schema-only dump has the triggers of an attachment and nothing more. */
+	if (is_bypassed(table, operation))
+		return;
+	attachment = gck_attachment_get(table);
+	column = gck_attachment_changed(attachment, row_of(attachment, table, before),
+									row_of(attachment, table, after));
 	if (column)
 		gck_refuse_write(table, column, NIL);
 }
 
+/* Raises if a row changed a checked column while it moved.  Both are in the origin's layout. */
 void
-gck_attach_check_move(Relation origin, HeapTuple before, HeapTupleHeader after)
+gck_attach_check_move(Relation origin, const char *operation, HeapTuple before, HeapTuple after)
 {
-	const GckAttachment *attachment = gck_attachment_get(origin);
-	TupleDesc columns = lookup_rowtype_tupdesc_copy(HeapTupleHeaderGetTypeId(after),
-													HeapTupleHeaderGetTypMod(after));
-	HeapTupleData tuple = {.t_len = HeapTupleHeaderGetDatumLength(after), .t_data = after};
-
-	if (!gck_guard_passes_attachment(origin, attachment->source.operation))
-		check_update(
-			origin, attachment, row_of(attachment, origin, before),
-			gck_attachment_row(attachment, &tuple, columns,
-							   build_attrmap_by_name(columns, attachment->columns, false)));
+	if (!gck_guard_passes_attachment(origin, operation))
+		check_update(origin, operation, before, after);
 }
 
 PG_FUNCTION_INFO_V1(gatecheck_keep_row);
@@ -371,14 +395,10 @@ gatecheck_keep_row(PG_FUNCTION_ARGS)
 		return gck_guard_proceed(trigger);
 
 	if (TRIGGER_FIRED_FOR_ROW(event) && TRIGGER_FIRED_BY_UPDATE(event))
-	{
-		const GckAttachment *attachment = gck_attachment_get(table);
-
-		check_update(table, attachment, row_of(attachment, table, trigger->tg_trigtuple),
-					 row_of(attachment, table, trigger->tg_newtuple));
-	}
-	else if (!TRIGGER_FIRED_FOR_ROW(event) || !TRIGGER_FIRED_BY_DELETE(event) ||
-			 !gck_move_is_leaving(trigger) || gck_attachment_get(table)->is_partition)
+		check_update(table, operation, trigger->tg_trigtuple, trigger->tg_newtuple);
+	else if (!is_bypassed(table, operation) &&
+			 (!TRIGGER_FIRED_FOR_ROW(event) || !TRIGGER_FIRED_BY_DELETE(event) ||
+			  !gck_move_is_leaving(trigger) || gck_attachment_get(table)->is_partition))
 		gck_refuse_write(table, NULL, NIL);
 	return gck_guard_proceed(trigger);
 }

@@ -212,10 +212,11 @@ gck_attachment_changed(const GckAttachment *attachment, ParamListInfo before, Pa
 		Form_pg_attribute column = TupleDescAttr(attachment->columns, i);
 		bool checked = bms_is_member(i + 1, attachment->checked);
 
-		if ((!checked && attachment->over_whole_row == NIL) ||
-			gck_guard_same_value((NullableDatum){before->params[i].value, before->params[i].isnull},
-								 (NullableDatum){after->params[i].value, after->params[i].isnull},
-								 column->attbyval, column->attlen))
+		if (column->attisdropped || (!checked && attachment->over_whole_row == NIL) ||
+			gck_guard_equal_values(
+				(NullableDatum){before->params[i].value, before->params[i].isnull},
+				(NullableDatum){after->params[i].value, after->params[i].isnull}, column->atttypid,
+				column->attcollation))
 			continue;
 		if (checked)
 			return NameStr(column->attname);

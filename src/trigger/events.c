@@ -9,9 +9,14 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
+#include "catalog/dependency.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_inherits.h"
+#include "catalog/pg_trigger.h"
 #include "commands/event_trigger.h"
+#include "commands/tablecmds.h"
+#include "commands/trigger.h"
 #include "executor/spi.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
@@ -34,7 +39,14 @@ adopt(Oid child, Oid parent)
 		return;
 	tree = find_all_inheritors(child, AccessExclusiveLock, NULL);
 	foreach(cell, triggers)
-		gck_trigger_create(tree, lfirst(cell));
+	{
+		GckTrigger *trigger = lfirst(cell);
+
+		/* A child is gated even if its parent's trigger is disabled for the moment. */
+		if (trigger->firing != TRIGGER_FIRES_ALWAYS)
+			trigger->firing = TRIGGER_FIRES_ON_ORIGIN;
+		gck_trigger_create(tree, trigger);
+	}
 	gck_trigger_follow_moves(tree);
 }
 
@@ -96,6 +108,36 @@ relid_of(const RangeVar *name)
 	return RangeVarGetRelid(name, NoLock, false);
 }
 
+/*
+ * The server refuses to change the type of a column that a trigger's condition names.  So before
+ * such a command a guard's dependency on its column is removed, and afterwards the guard is made
+ * anew.  In between its condition has the old type, and would raise.
+ */
+static void
+retype_guards(Oid relid, const char *column, bool before)
+{
+	ListCell *cell;
+
+	foreach(cell, find_all_inheritors(relid, AccessExclusiveLock, NULL))
+	{
+		Oid table = lfirst_oid(cell);
+		const GckTrigger *guard =
+			gck_trigger_find(gck_triggers_of_relid(table), GCK_TRIGGER_COLUMN, column);
+
+		if (guard && before)
+			deleteDependencyRecordsForClass(TriggerRelationId, guard->oid, RelationRelationId,
+											DEPENDENCY_NORMAL);
+		else if (guard && !gck_trigger_is_inherited(table, guard))
+		{
+			List *tree = find_all_inheritors(table, NoLock, NULL);
+
+			gck_trigger_drop(tree, GCK_TRIGGER_COLUMN, column);
+			gck_trigger_create(tree, guard);
+		}
+	}
+	CommandCounterIncrement();
+}
+
 static void
 follow_alteration(const RangeVar *table, const AlterTableCmd *command)
 {
@@ -113,6 +155,9 @@ follow_alteration(const RangeVar *table, const AlterTableCmd *command)
 			break;
 		case AT_DropInherit:
 			disown(relid_of(table), relid_of(castNode(RangeVar, command->def)));
+			break;
+		case AT_AlterColumnType:
+			retype_guards(relid_of(table), command->name, false);
 			break;
 		default:
 			break;
@@ -173,6 +218,27 @@ gatecheck_follow_tables(PG_FUNCTION_ARGS)
 								  "WHERE command_tag OPERATOR(pg_catalog.=) "
 								  "ANY ('{CREATE TABLE, CREATE FOREIGN TABLE}')"))
 			adopt_by_all_parents(lfirst_oid(cell));
+	}
+	PG_RETURN_VOID();
+}
+
+PG_FUNCTION_INFO_V1(gatecheck_free_columns);
+
+/* The event trigger at the start of ALTER TABLE.  The lock and the owner's check are the command's.
+ */
+Datum
+gatecheck_free_columns(PG_FUNCTION_ARGS)
+{
+	AlterTableStmt *alter = (AlterTableStmt *) command_of(fcinfo);
+	ListCell *cell;
+
+	foreach(cell, IsA(alter, AlterTableStmt) ? alter->cmds : NIL)
+	{
+		const AlterTableCmd *command = lfirst(cell);
+
+		if (command->subtype == AT_AlterColumnType && is_table(alter->relation))
+			retype_guards(AlterTableLookupRelation(alter, AccessExclusiveLock), command->name,
+						  true);
 	}
 	PG_RETURN_VOID();
 }

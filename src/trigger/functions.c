@@ -22,6 +22,7 @@
 #include "catalog/private.h"
 #include "catalog/privilege.h"
 #include "trigger/attachment.h"
+#include "trigger/guard.h"
 #include "trigger/install.h"
 
 static void
@@ -92,23 +93,38 @@ names_in(const char *what, Datum array)
 	return names;
 }
 
-static void
-replace_trigger(const List *tree, GckTriggerKind kind, const char *column, List *arguments)
+/* The roles that a guard is to bind.  Raises unless there are some, and each exists. */
+static List *
+roles_in(Datum array)
 {
-	gck_trigger_drop(tree, kind, column);
-	gck_trigger_create(tree, &(GckTrigger){kind, column, arguments});
+	List *roles = gck_guard_roles_in(array);
+	ListCell *cell;
+
+	if (roles == NIL || array_contains_nulls(DatumGetArrayTypeP(array)))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("roles must not be empty or contain a null"),
+				errhint("Leave it out to guard against every role."));
+	foreach(cell, roles)
+		(void) GetUserNameFromId(lfirst_oid(cell), false);
+	list_sort(roles, list_oid_cmp);
+	list_deduplicate_oid(roles);
+	return roles;
 }
 
+/* Gives a tree this trigger, in place of any of its kind and column. */
 static void
-guard_column(const List *tree, const char *column, List *operations)
+replace_trigger(const List *tree, GckTriggerKind kind, const char *column, GckTrigger guard)
 {
 	Oid relid = linitial_oid(tree);
 
-	if (strlen(column) >= NAMEDATALEN || get_attnum(relid, column) <= 0)
+	if (column && (strlen(column) >= NAMEDATALEN || get_attnum(relid, column) <= 0))
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
 				errmsg("column \"%s\" of table \"%s\" does not exist", column, get_rel_name(relid)),
 				errhint("Spell its name as the table does, without quotes."));
-	replace_trigger(tree, GCK_TRIGGER_COLUMN, column, operations);
+	guard.kind = kind;
+	guard.column = column;
+	gck_trigger_drop(tree, kind, column);
+	gck_trigger_create(tree, &guard);
 }
 
 PG_FUNCTION_INFO_V1(gatecheck_guard);
@@ -119,6 +135,9 @@ gatecheck_guard(PG_FUNCTION_ARGS)
 	Oid relid = DatumGetObjectId(gck_required_argument(fcinfo, 0));
 	List *operations = names_in("operations", gck_required_argument(fcinfo, 1));
 	List *columns = PG_ARGISNULL(2) ? NIL : names_in("columns", PG_GETARG_DATUM(2));
+	GckTrigger guard = {.arguments = operations,
+						.roles = PG_NARGS() > 3 && !PG_ARGISNULL(3) ? roles_in(PG_GETARG_DATUM(3))
+																	: NIL};
 	List *tree;
 	ListCell *cell;
 
@@ -127,12 +146,12 @@ gatecheck_guard(PG_FUNCTION_ARGS)
 	tree = lock_tree(relid);
 	if (columns == NIL)
 	{
-		replace_trigger(tree, GCK_TRIGGER_GUARD, NULL, operations);
-		replace_trigger(tree, GCK_TRIGGER_GUARD_TRUNCATE, NULL, operations);
+		replace_trigger(tree, GCK_TRIGGER_GUARD, NULL, guard);
+		replace_trigger(tree, GCK_TRIGGER_GUARD_TRUNCATE, NULL, guard);
 		PG_RETURN_VOID();
 	}
 	foreach(cell, columns)
-		guard_column(tree, lfirst(cell), operations);
+		replace_trigger(tree, GCK_TRIGGER_COLUMN, lfirst(cell), guard);
 	gck_trigger_follow_moves(tree);
 	PG_RETURN_VOID();
 }

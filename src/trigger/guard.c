@@ -2,8 +2,8 @@
  * guard.c
  *		Letting only admitted effects write a table.
  *
- * There is no permission to switch on or off.  A trigger's arguments name operations, and a write
- * passes while one of them is the innermost whose effects are running.
+ * A trigger's arguments name operations, and a write passes while one of them is the innermost
+ * whose effects are running.  The only other way past is gate_bypass, for the table's owner.
  */
 #include "postgres.h"
 
@@ -13,10 +13,11 @@
 #include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/datum.h"
-#include "utils/lsyscache.h"
+#include "utils/typcache.h"
 
 #include "base/compat.h"
 #include "trigger/attach.h"
+#include "trigger/bypass.h"
 #include "trigger/guard.h"
 #include "trigger/refusal.h"
 
@@ -97,14 +98,80 @@ gck_guard_same_value(NullableDatum a, NullableDatum b, bool byval, int length)
 	return datum_image_eq(a.value, b.value, byval, length);
 }
 
-pg_noreturn static void
-refuse(const TriggerData *trigger, const char *column)
+/* Are two values equal as their type has it?  A type that has no equality is compared by bytes. */
+bool
+gck_guard_equal_values(NullableDatum a, NullableDatum b, Oid type, Oid collation)
+{
+	TypeCacheEntry *entry = lookup_type_cache(type, TYPECACHE_EQ_OPR_FINFO);
+
+	if (gck_guard_same_value(a, b, entry->typbyval, entry->typlen))
+		return true;
+	return !a.isnull && !b.isnull && OidIsValid(entry->eq_opr) &&
+		   DatumGetBool(FunctionCall2Coll(&entry->eq_opr_finfo, collation, a.value, b.value));
+}
+
+/* The roles in a regrole[], without its nulls. */
+List *
+gck_guard_roles_in(Datum array)
+{
+	List *roles = NIL;
+	Datum *values;
+	bool *nulls;
+	int count;
+
+	deconstruct_array(DatumGetArrayTypeP(array), REGROLEOID, sizeof(Oid), true, TYPALIGN_INT,
+					  &values, &nulls, &count);
+	for (int i = 0; i < count; i++)
+	{
+		if (!nulls[i])
+			roles = lappend_oid(roles, DatumGetObjectId(values[i]));
+	}
+	return roles;
+}
+
+/* Is the user that role, or one that inherits from it?  Being a superuser does not make it so. */
+static bool
+acts_as(Oid user, Oid role)
+{
+	return user == role || (!superuser_arg(user) && has_privs_of_role(user, role));
+}
+
+/*
+ * Does a guard against these roles, or against all if there are none, bind this write?  A cascade
+ * or a SECURITY DEFINER function writes as another role, so the one that called it counts too.
+ */
+bool
+gck_guard_binds(const List *roles)
+{
+	ListCell *cell;
+
+	foreach(cell, roles)
+	{
+		if (acts_as(GetUserId(), lfirst_oid(cell)) || acts_as(GetOuterUserId(), lfirst_oid(cell)))
+			return true;
+	}
+	return roles == NIL;
+}
+
+PG_FUNCTION_INFO_V1(gatecheck_binds);
+
+/* The WHEN condition of a guard that has roles. */
+Datum
+gatecheck_binds(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_BOOL(gck_guard_binds(gck_guard_roles_in(PG_GETARG_DATUM(0))));
+}
+
+/* Raises QG004 for a write that a guard stops, unless the table's owner bypasses it. */
+static void
+refuse_unless_bypassed(const TriggerData *trigger, const char *column)
 {
 	List *operations = NIL;
 
 	for (int i = 0; i < trigger->tg_trigger->tgnargs; i++)
 		operations = lappend(operations, trigger->tg_trigger->tgargs[i]);
-	gck_refuse_write(trigger->tg_relation, column, operations);
+	if (!gck_bypass_passes(trigger->tg_relation, operations))
+		gck_refuse_write(trigger->tg_relation, column, operations);
 }
 
 PG_FUNCTION_INFO_V1(gatecheck_guard_table);
@@ -121,9 +188,9 @@ gatecheck_guard_table(PG_FUNCTION_ARGS)
 		if (in_effect_of(operation) || gck_attach_has_judged(trigger, operation))
 			return gck_guard_proceed(trigger);
 	}
-	if (gck_guard_is_being_restored(trigger, GCK_TRIGGER_GUARD_TRUNCATE))
-		return gck_guard_proceed(trigger);
-	refuse(trigger, NULL);
+	if (!gck_guard_is_being_restored(trigger, GCK_TRIGGER_GUARD_TRUNCATE))
+		refuse_unless_bypassed(trigger, NULL);
+	return gck_guard_proceed(trigger);
 }
 
 static bool
@@ -153,13 +220,11 @@ PG_FUNCTION_INFO_V1(gatecheck_ungated_change);
 Datum
 gatecheck_ungated_change(PG_FUNCTION_ARGS)
 {
-	int16 length;
-	bool byval;
-
 	if (!PG_ARGISNULL(2) && in_effect_of_array(PG_GETARG_ARRAYTYPE_P(2)))
 		PG_RETURN_BOOL(false);
-	get_typlenbyval(get_fn_expr_argtype(fcinfo->flinfo, 0), &length, &byval);
-	PG_RETURN_BOOL(!gck_guard_same_value(fcinfo->args[0], fcinfo->args[1], byval, length));
+	PG_RETURN_BOOL(!gck_guard_equal_values(fcinfo->args[0], fcinfo->args[1],
+										   get_fn_expr_argtype(fcinfo->flinfo, 0),
+										   PG_GET_COLLATION()));
 }
 
 PG_FUNCTION_INFO_V1(gatecheck_guard_column);
@@ -169,5 +234,6 @@ gatecheck_guard_column(PG_FUNCTION_ARGS)
 {
 	const TriggerData *trigger = gck_guard_trigger_data(fcinfo);
 
-	refuse(trigger, gck_trigger_column(trigger->tg_relation, trigger->tg_trigger));
+	refuse_unless_bypassed(trigger, gck_trigger_column(trigger->tg_relation, trigger->tg_trigger));
+	return gck_guard_proceed(trigger);
 }

@@ -25,5 +25,9 @@ extern bool gck_guard_passes_attachment(Relation table, const char *operation);
 extern bool gck_guard_is_being_restored(const TriggerData *trigger, GckTriggerKind truncate);
 
 extern bool gck_guard_same_value(NullableDatum a, NullableDatum b, bool byval, int length);
+extern bool gck_guard_equal_values(NullableDatum a, NullableDatum b, Oid type, Oid collation);
+
+extern List *gck_guard_roles_in(Datum array);
+extern bool gck_guard_binds(const List *roles);
 
 #endif

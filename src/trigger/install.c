@@ -5,6 +5,7 @@
  * They are ordinary triggers, known by their function and their events rather than by name.  A
  * guard is nothing but its triggers.  Each guarded column has its own, which names the column in
  * its WHEN condition, so that the server follows a rename and dropping one column frees no other.
+ * A guard's roles are a constant in the condition too, so that a rename and a dump keep them.
  */
 #include "postgres.h"
 
@@ -14,12 +15,15 @@
 #include "catalog/pg_trigger.h"
 #include "commands/defrem.h"
 #include "commands/trigger.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "parser/parser.h"
 #include "utils/lsyscache.h"
 
+#include "base/inheritance.h"
 #include "catalog/private.h"
 #include "contract/tables.h"
+#include "trigger/guard.h"
 #include "trigger/install.h"
 
 #define BEFORE_ROW (TRIGGER_TYPE_BEFORE | TRIGGER_TYPE_ROW)
@@ -53,6 +57,27 @@ static const Template templates[] = {
 	[GCK_TRIGGER_MOVED] = {"gate_moved", "follow_row", AFTER_ROW | TRIGGER_TYPE_INSERT,
 						   "gatecheck.check_move(NEW)"},
 };
+
+/* The kind of trigger that stands for the guard or the attachment that this kind serves. */
+GckTriggerKind
+gck_trigger_leader(GckTriggerKind kind)
+{
+	if (kind == GCK_TRIGGER_GUARD_TRUNCATE)
+		return GCK_TRIGGER_GUARD;
+	if (kind >= GCK_TRIGGER_MOVE)
+		return GCK_TRIGGER_COLUMN;
+	return Min(kind, GCK_TRIGGER_JUDGE);
+}
+
+/* Collects the roles in a trigger's condition. */
+static bool
+find_roles(Node *node, List **roles)
+{
+	if (node != NULL && IsA(node, Const) && ((Const *) node)->consttype == REGROLEARRAYOID &&
+		!((Const *) node)->constisnull)
+		*roles = gck_guard_roles_in(((Const *) node)->constvalue);
+	return expression_tree_walker(node, find_roles, roles);
+}
 
 const char *
 gck_trigger_column(Relation table, const Trigger *trigger)
@@ -114,6 +139,9 @@ recognize(Relation table, const Trigger *trigger)
 				  trigger->tgenabled == (SessionReplicationRole == SESSION_REPLICATION_ROLE_REPLICA
 											 ? TRIGGER_FIRES_ON_REPLICA
 											 : TRIGGER_FIRES_ON_ORIGIN);
+	ours->firing = trigger->tgenabled;
+	if (trigger->tgqual)
+		find_roles(stringToNode(trigger->tgqual), &ours->roles);
 	for (int i = 0; i < trigger->tgnargs; i++)
 		ours->arguments = lappend(ours->arguments, trigger->tgargs[i]);
 	if (kind == GCK_TRIGGER_COLUMN)
@@ -141,10 +169,13 @@ gck_triggers_of(Relation table)
 List *
 gck_triggers_of_relid(Oid relid)
 {
-	Relation table = table_open(relid, AccessShareLock);
-	List *triggers = gck_triggers_of(table);
+	Relation table = try_table_open(relid, AccessShareLock);
+	List *triggers;
 
-	table_close(table, NoLock);
+	if (table == NULL)
+		return NIL;
+	triggers = gck_triggers_of(table);
+	table_close(table, AccessShareLock);
 	return triggers;
 }
 
@@ -161,6 +192,41 @@ gck_trigger_find(const List *triggers, GckTriggerKind kind, const char *column)
 			return trigger;
 	}
 	return NULL;
+}
+
+/* Has the table this trigger because one of its parents has? */
+bool
+gck_trigger_is_inherited(Oid relid, const GckTrigger *trigger)
+{
+	ListCell *cell;
+
+	foreach(cell, gck_inheritance_parents(relid))
+	{
+		if (gck_trigger_find(gck_triggers_of_relid(lfirst_oid(cell)), trigger->kind,
+							 trigger->column))
+			return true;
+	}
+	return false;
+}
+
+/* The tables that have a guard or an attachment, by name, without the partitions that have copies.
+ */
+List *
+gck_trigger_gated_tables(void)
+{
+	List *tables = NIL;
+	ListCell *cell;
+
+	foreach(
+		cell,
+		gck_private_select(
+			"SELECT tgrelid FROM pg_trigger WHERE tgparentid = 0 AND tgtype & 1 = 1 AND tgfoid IN "
+			"(SELECT oid FROM pg_proc WHERE pronamespace = 'gatecheck'::regnamespace "
+			"AND proname IN ('guard_table', 'guard_column', 'judge_row')) "
+			"GROUP BY tgrelid ORDER BY tgrelid::regclass::text",
+			0, NULL))
+		tables = lappend_oid(tables, DatumGetObjectId(((GckValue *) lfirst(cell))->datum));
+	return tables;
 }
 
 static char *
@@ -203,6 +269,24 @@ choose_name(const List *tree, const GckTrigger *trigger)
 	return name;
 }
 
+/* The text of a trigger's WHEN condition; NULL if it has none. */
+static const char *
+condition_of(const GckTrigger *trigger)
+{
+	const char *when = templates[trigger->kind].when;
+	const char *roles = NULL;
+	ListCell *cell;
+
+	if (trigger->column)
+		when = psprintf("gatecheck.ungated_change(OLD.%1$s, NEW.%1$s, ARRAY[%2$s])",
+						quote_identifier(trigger->column), argument_list(trigger->arguments));
+	foreach(cell, trigger->roles)
+		roles = psprintf("%s%s%u", roles ? roles : "", roles ? "," : "", lfirst_oid(cell));
+	if (roles == NULL)
+		return when;
+	return psprintf("gatecheck.binds('{%s}')%s%s", roles, when ? " AND " : "", when ? when : "");
+}
+
 /*
  * CREATE TRIGGER <name> <events> ON <table> FOR EACH ROW WHEN (...)
  *		EXECUTE FUNCTION gatecheck.<function>(<arguments>)
@@ -210,17 +294,14 @@ choose_name(const List *tree, const GckTrigger *trigger)
  * Only the condition and the call are parsed; the table is given by its OID.
  */
 static void
-create_on(Oid relid, const GckTrigger *trigger, const char *name)
+create_on(Oid relid, const GckTrigger *trigger, const char *name, char firing)
 {
 	const Template *template = &templates[trigger->kind];
 	const char *arguments = argument_list(trigger->arguments);
-	const char *when = template->when;
+	const char *when = condition_of(trigger);
 	CreateTrigStmt *create;
 	char *sql;
 
-	if (trigger->column)
-		when = psprintf("gatecheck.ungated_change(OLD.%1$s, NEW.%1$s, ARRAY[%2$s])",
-						quote_identifier(trigger->column), arguments);
 	sql = psprintf("CREATE TRIGGER t AFTER INSERT ON t %s EXECUTE FUNCTION gatecheck.%s(%s)",
 				   when ? psprintf("WHEN (%s)", when) : "", template->function, arguments);
 	create =
@@ -229,8 +310,8 @@ create_on(Oid relid, const GckTrigger *trigger, const char *name)
 	create->row = TRIGGER_FOR_ROW(template->type);
 	create->timing = (int16) (template->type & TRIGGER_TYPE_TIMING_MASK);
 	create->events = (int16) (template->type & TRIGGER_TYPE_EVENT_MASK);
-	CreateTrigger(create, sql, relid, InvalidOid, InvalidOid, InvalidOid, InvalidOid, InvalidOid,
-				  NULL, false, false);
+	CreateTriggerFiringOn(create, sql, relid, InvalidOid, InvalidOid, InvalidOid, InvalidOid,
+						  InvalidOid, NULL, false, false, firing);
 	CommandCounterIncrement();
 }
 
@@ -247,7 +328,8 @@ needs_trigger(Oid relid, const GckTrigger *trigger)
 	gck_tables_require_local(relid);
 	existing = gck_trigger_find(gck_triggers_of_relid(relid), trigger->kind, trigger->column);
 	if (existing &&
-		strcmp(argument_list(existing->arguments), argument_list(trigger->arguments)) != 0)
+		(strcmp(argument_list(existing->arguments), argument_list(trigger->arguments)) != 0 ||
+		 !equal(existing->roles, trigger->roles)))
 		ereport(ERROR, errcode(ERRCODE_DUPLICATE_OBJECT),
 				errmsg("table \"%s\" is gated differently from its parent", get_rel_name(relid)),
 				errhint("Remove its own guard or attachment with gate_detach first."));
@@ -270,7 +352,8 @@ gck_trigger_create(const List *tree, const GckTrigger *trigger)
 	foreach(cell, tree)
 	{
 		if (needs_trigger(lfirst_oid(cell), trigger))
-			create_on(lfirst_oid(cell), trigger, name);
+			create_on(lfirst_oid(cell), trigger, name,
+					  trigger->firing ? trigger->firing : TRIGGER_FIRES_ON_ORIGIN);
 	}
 	gck_run_as_leave(&run_as);
 }

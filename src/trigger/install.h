@@ -27,15 +27,20 @@ typedef struct GckTrigger
 	GckTriggerKind kind;
 	const char *column; /* only for GCK_TRIGGER_COLUMN */
 	List *arguments;	/* of char * */
+	List *roles;		/* those that a guard binds; NIL for all */
 
 	/* Of one that exists. */
 	Oid oid;
 	const char *name;
 	bool is_clone;
 	bool fires;
+	char firing; /* as in pg_trigger.tgenabled */
 } GckTrigger;
 
 extern bool gck_trigger_is_condition(Oid function);
+extern GckTriggerKind gck_trigger_leader(GckTriggerKind kind);
+extern bool gck_trigger_is_inherited(Oid relid, const GckTrigger *trigger);
+extern List *gck_trigger_gated_tables(void);
 extern List *gck_triggers_of(Relation table);
 extern List *gck_triggers_of_relid(Oid relid);
 extern const GckTrigger *gck_trigger_find(const List *triggers, GckTriggerKind kind,

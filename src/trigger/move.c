@@ -8,11 +8,16 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
+#include "access/tupconvert.h"
 #include "catalog/partition.h"
 #include "executor/executor.h"
+#include "optimizer/optimizer.h"
+#include "rewrite/rewriteHandler.h"
 #include "utils/lsyscache.h"
+#include "utils/typcache.h"
 
 #include "trigger/attach.h"
+#include "trigger/bypass.h"
 #include "trigger/guard.h"
 #include "trigger/install.h"
 #include "trigger/move.h"
@@ -51,23 +56,57 @@ gck_move_origin(void)
 	return move && move->left ? move->origin : NULL;
 }
 
-static bool
-keeps_column(const Move *move, HeapTupleHeader after, const char *name)
+/* A column's value in a row.  A generated one is computed, since a virtual one is not stored. */
+static NullableDatum
+column_value(Relation table, HeapTuple tuple, AttrNumber attnum)
 {
-	TupleDesc columns = RelationGetDescr(move->origin);
-	AttrNumber attnum = get_attnum(RelationGetRelid(move->origin), name);
-	NullableDatum old_value;
-	NullableDatum new_value;
+	TupleDesc columns = RelationGetDescr(table);
+	NullableDatum value;
+	ExprContext *context;
 
-	old_value.value = heap_getattr(move->before, attnum, columns, &old_value.isnull);
-	new_value.value = GetAttributeByName(after, name, &new_value.isnull);
-	return gck_guard_same_value(old_value, new_value, TupleDescAttr(columns, attnum - 1)->attbyval,
-								TupleDescAttr(columns, attnum - 1)->attlen);
+	if (!TupleDescAttr(columns, attnum - 1)->attgenerated)
+	{
+		value.value = heap_getattr(tuple, attnum, columns, &value.isnull);
+		return value;
+	}
+	context = CreateStandaloneExprContext();
+	context->ecxt_scantuple = ExecStoreHeapTuple(
+		tuple, MakeSingleTupleTableSlot(CreateTupleDescCopyConstr(columns), &TTSOpsHeapTuple),
+		false);
+	value.value = ExecEvalExpr(
+		ExecInitExpr(expression_planner((Expr *) build_column_default(table, attnum)), NULL),
+		context, &value.isnull);
+	return value;
+}
+
+/* A row of another partition, with its columns in this one's order. */
+static HeapTuple
+convert_row(HeapTupleHeader row, Relation table)
+{
+	TupleDesc columns =
+		lookup_rowtype_tupdesc_copy(HeapTupleHeaderGetTypeId(row), HeapTupleHeaderGetTypMod(row));
+	HeapTupleData tuple = {.t_len = HeapTupleHeaderGetDatumLength(row), .t_data = row};
+	TupleConversionMap *map = convert_tuples_by_name(columns, RelationGetDescr(table));
+
+	return map ? execute_attr_map_tuple(&tuple, map) : heap_copytuple(&tuple);
+}
+
+/* Has the column the same value in the row that arrived as in the one that left? */
+static bool
+keeps_column(const Move *move, HeapTuple after, const char *name)
+{
+	AttrNumber attnum = get_attnum(RelationGetRelid(move->origin), name);
+	Form_pg_attribute column = TupleDescAttr(RelationGetDescr(move->origin), attnum - 1);
+
+	Assert(attnum > 0);
+	return gck_guard_equal_values(column_value(move->origin, move->before, attnum),
+								  column_value(move->origin, after, attnum), column->atttypid,
+								  column->attcollation);
 }
 
 /* "after" is NULL for a row that goes where it cannot be followed, so that anything may change. */
 static void
-check_move(const Move *move, HeapTupleHeader after)
+check_move(const Move *move, HeapTuple after)
 {
 	ListCell *cell;
 
@@ -75,13 +114,15 @@ check_move(const Move *move, HeapTupleHeader after)
 	{
 		const GckTrigger *trigger = lfirst(cell);
 
-		if (!trigger->fires || gck_guard_in_effect_of_any(trigger->arguments))
+		if (!trigger->fires || !gck_guard_binds(trigger->roles) ||
+			gck_guard_in_effect_of_any(trigger->arguments))
 			continue;
 		if (trigger->kind == GCK_TRIGGER_COLUMN &&
-			(after == NULL || !keeps_column(move, after, trigger->column)))
+			(after == NULL || !keeps_column(move, after, trigger->column)) &&
+			!gck_bypass_passes(move->origin, trigger->arguments))
 			gck_refuse_write(move->origin, after ? trigger->column : NULL, trigger->arguments);
-		if (trigger->kind == GCK_TRIGGER_KEEP_UPDATE && after != NULL)
-			gck_attach_check_move(move->origin, move->before, after);
+		if (trigger->kind == GCK_TRIGGER_KEEP_UPDATE && after != NULL && trigger->arguments != NIL)
+			gck_attach_check_move(move->origin, linitial(trigger->arguments), move->before, after);
 	}
 }
 
@@ -131,7 +172,7 @@ gatecheck_check_move(PG_FUNCTION_ARGS)
 	if (move != NULL && move->left)
 	{
 		gck_row_state_remove(GCK_ROW_STATE_MOVE);
-		check_move(move, PG_GETARG_HEAPTUPLEHEADER(0));
+		check_move(move, convert_row(PG_GETARG_HEAPTUPLEHEADER(0), move->origin));
 	}
 	PG_RETURN_BOOL(false);
 }

@@ -227,12 +227,11 @@ check_tree(Reach *reach, Oid relid, int events)
 		check_table(reach, lfirst_oid(cell), events);
 }
 
-/* Raises unless the running effect may write this table, which is locked, with these events. */
+/* Raises unless this role's effect may write this table with these events. */
 static void
-check_write(Oid relid, int events)
+check_write(Oid role, Oid relid, int events)
 {
-	Reach reach = {.role = gck_admission_contract(gck_effects_current())->owner,
-				   .may_remember = true};
+	Reach reach = {.role = role, .may_remember = true};
 	Passed *entry = &passed[(relid + events) % lengthof(passed)];
 	uint64 read_at = generation;
 	Relation table;
@@ -259,7 +258,7 @@ events_of(AclMode privileges, const Bitmapset *updated)
 
 /* Checks each table that a statement writes. */
 static void
-check_writes(const List *permissions)
+check_writes(Oid role, const List *permissions)
 {
 	ListCell *cell;
 
@@ -269,8 +268,19 @@ check_writes(const List *permissions)
 		int events = events_of(entry->requiredPerms, entry->updatedCols);
 
 		if (events != 0 && OidIsValid(entry->relid))
-			check_write(entry->relid, events);
+			check_write(role, entry->relid, events);
 	}
+}
+
+/* Raises now what an analyzed effect of this role would raise for the table that it names. */
+void
+gck_reach_check_query(const Query *query, Oid role)
+{
+#if PG_VERSION_NUM >= 160000
+	check_writes(role, query->rteperminfos);
+#else
+	check_writes(role, query->rtable);
+#endif
 }
 
 /* The executor's permission hook. */
@@ -279,7 +289,7 @@ static bool
 check_statement(List *tables, List *permissions, bool raise)
 {
 	if (gck_effects_current() != NULL)
-		check_writes(permissions);
+		check_writes(gck_admission_contract(gck_effects_current())->owner, permissions);
 	return next_permission_hook == NULL || next_permission_hook(tables, permissions, raise);
 }
 #else
@@ -287,7 +297,7 @@ static bool
 check_statement(List *tables, bool raise)
 {
 	if (gck_effects_current() != NULL)
-		check_writes(tables);
+		check_writes(gck_admission_contract(gck_effects_current())->owner, tables);
 	return next_permission_hook == NULL || next_permission_hook(tables, raise);
 }
 #endif
@@ -302,7 +312,8 @@ check_truncate(ObjectAccessType access, Oid class, Oid object, int column, void 
 	{
 		/* The server asks before it locks. */
 		LockRelationOid(object, AccessExclusiveLock);
-		check_write(object, TRIGGER_TYPE_TRUNCATE);
+		check_write(gck_admission_contract(gck_effects_current())->owner, object,
+					TRIGGER_TYPE_TRUNCATE);
 	}
 }
 
