@@ -41,6 +41,7 @@ static const char *const passive_blocks[] = {
 	NULL,
 };
 
+/* Reads one block of a message's content. */
 static void
 read_block(GckReading *reading, const GckSpan *block)
 {
@@ -60,6 +61,7 @@ read_block(GckReading *reading, const GckSpan *block)
 		gck_read_unknown_block(reading);
 }
 
+/* Reads a message. */
 static void
 read_message(GckReading *reading, const GckSpan *body)
 {
@@ -85,6 +87,7 @@ read_message(GckReading *reading, const GckSpan *body)
 		read_block(reading, lfirst(cell));
 }
 
+/* An element of "tools". */
 static GckDoc *
 define_tool(const GckTool *tool)
 {

@@ -31,6 +31,7 @@ static const char *const block_members[] = {
 	NULL,
 };
 
+/* Reads one block of a message's content. */
 static void
 read_block(GckReading *reading, const GckSpan *block)
 {
@@ -65,6 +66,7 @@ read_exception(GckReading *reading, const GckSpan *body)
 		gck_read_reject(reading, GCK_PROVIDER_ERROR, message);
 }
 
+/* Reads a Converse response, or an exception. */
 static void
 read_response(GckReading *reading, const GckSpan *body)
 {
@@ -84,6 +86,7 @@ read_response(GckReading *reading, const GckSpan *body)
 		read_block(reading, lfirst(cell));
 }
 
+/* An element of "toolConfig.tools". */
 static GckDoc *
 define_tool(const GckTool *tool)
 {

@@ -141,7 +141,7 @@ list_calls(GckCalls *calls, const GckProvider *provider, const char *response, i
 {
 	GckCall whole = {.text = response, .len = len};
 	GckViolation *rejection;
-	List *found = gck_response_read(provider, response, len, &rejection);
+	List *found = gck_response_read(provider, response, len, false, &rejection);
 	ListCell *cell;
 
 	foreach(cell, found)

@@ -52,6 +52,7 @@ static const char *const part_members[] = {
 	NULL,
 };
 
+/* The parts of a candidate's content. */
 static List *
 parts_of(GckReading *reading, const GckSpan *candidate)
 {
@@ -67,6 +68,7 @@ has_flag(GckReading *reading, const GckSpan *object, const char *name)
 	return flag != NULL && flag->kind != GCK_JSON_FALSE;
 }
 
+/* Does the candidate call any tool outside its thoughts? */
 static bool
 candidate_has_calls(GckReading *reading, const GckSpan *candidate)
 {
@@ -80,6 +82,7 @@ candidate_has_calls(GckReading *reading, const GckSpan *candidate)
 	return false;
 }
 
+/* Reads one part of a candidate's content. */
 static void
 read_part(GckReading *reading, const GckSpan *part)
 {
@@ -98,6 +101,7 @@ read_part(GckReading *reading, const GckSpan *part)
 					  gck_read_member(reading, call, "args"));
 }
 
+/* Rejects a response whose prompt was blocked. */
 static void
 read_feedback(GckReading *reading, const GckSpan *feedback)
 {
@@ -108,6 +112,7 @@ read_feedback(GckReading *reading, const GckSpan *feedback)
 						message ? message : gck_read_string(reading, feedback, "blockReason"));
 }
 
+/* Reads a generateContent response. */
 static void
 read_response(GckReading *reading, const GckSpan *body)
 {
@@ -127,6 +132,7 @@ read_response(GckReading *reading, const GckSpan *body)
 		read_part(reading, lfirst(cell));
 }
 
+/* An element of "functionDeclarations". */
 static GckDoc *
 define_tool(const GckTool *tool)
 {

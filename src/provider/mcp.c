@@ -7,6 +7,7 @@
 #include "provider/reading.h"
 #include "provider/tool.h"
 
+/* Reads a "tools/call" request, which is one call. */
 static void
 read_request(GckReading *reading, const GckSpan *body)
 {

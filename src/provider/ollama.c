@@ -12,17 +12,21 @@ static const GckFinish finishes[] = {
 	{NULL, NULL},
 };
 
+/* Reads an answer of /api/chat, or of /api/generate, which has its text and calls at the top. */
 static void
 read_response(GckReading *reading, const GckSpan *body)
 {
 	const GckSpan *done = gck_read_member(reading, body, "done");
 	const GckSpan *message = gck_read_typed(reading, body, "message", GCK_JSON_OBJECT);
-	List *calls = gck_read_elements(reading, message, "tool_calls");
+	List *calls = list_concat(gck_read_elements(reading, message, "tool_calls"),
+							  gck_read_elements(reading, body, "tool_calls"));
 	bool finished = done != NULL && done->kind == GCK_JSON_TRUE;
 	ListCell *cell;
 
 	if (done == NULL && message == NULL && gck_read_member(reading, body, "response") == NULL)
 		return;
+	if (done != NULL && done->kind == GCK_JSON_FALSE)
+		gck_read_reject(reading, GCK_INCOMPLETE, GCK_READ_STREAM);
 	gck_read_finish(reading, finished ? gck_read_string(reading, body, "done_reason") : NULL,
 					finishes, NULL);
 	gck_read_role(reading, message, "assistant");
@@ -40,6 +44,7 @@ read_response(GckReading *reading, const GckSpan *body)
 	}
 }
 
+/* A tool in OpenAI's style, without a strict mode. */
 static GckDoc *
 define_tool(const GckTool *tool)
 {

@@ -14,6 +14,7 @@ static const GckProvider *const providers[] = {
 	&gck_provider_mcp,
 };
 
+/* The provider of this name.  Raises, listing the names, if there is none. */
 const GckProvider *
 gck_provider_get(const char *name)
 {
@@ -30,6 +31,7 @@ gck_provider_get(const char *name)
 			errmsg("unknown provider \"%s\"", name), errhint("Use one of: %s.", names.data));
 }
 
+/* Is the word in the list? */
 bool
 gck_provider_listed(const char *word, const char *const *list)
 {

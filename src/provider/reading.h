@@ -13,12 +13,16 @@
 
 #include "provider/response.h"
 
+/* What a streamed body, or a piece of one, is told. */
+#define GCK_READ_STREAM "the response is streamed: put its pieces together into one response first"
+
 struct GckReading
 {
 	GckViolation *rejection;
 	List *calls;
 	List *arguments;   /* the calls' spans, in the response's order */
 	StringInfo answer; /* the text parts so far, still escaped; NULL if there were none */
+	bool finished;	   /* the provider says that the model finished */
 	bool awaits_tool;  /* the model stopped for a tool, so its text is no answer */
 	bool snake_case;   /* members may also be spelled finish_reason for finishReason */
 };
@@ -42,6 +46,9 @@ extern const char *gck_read_string(GckReading *reading, const GckSpan *object, c
 /* Is the member this string? */
 extern bool gck_read_is(GckReading *reading, const GckSpan *object, const char *name,
 						const char *string);
+
+/* Is the member there, and not an empty string? */
+extern bool gck_read_filled(GckReading *reading, const GckSpan *object, const char *name);
 
 /* The elements (const GckSpan *) of a member that must be an array, if it is there. */
 extern List *gck_read_elements(GckReading *reading, const GckSpan *object, const char *name);

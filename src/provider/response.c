@@ -21,6 +21,7 @@
 #define MAX_CALLS 1000
 #define MAX_STRING 1000
 
+/* Rejects the response, unless it has been already. */
 void
 gck_read_reject(GckReading *reading, const char *code, const char *detail)
 {
@@ -28,6 +29,7 @@ gck_read_reject(GckReading *reading, const char *code, const char *detail)
 		reading->rejection = gck_violation(code, "", detail);
 }
 
+/* Rejects content that might be a call or a refusal in a form that is new to us. */
 void
 gck_read_unknown_block(GckReading *reading)
 {
@@ -83,12 +85,14 @@ key_is(const GckReading *reading, const GckSpan *key, const char *name)
 	return *name == '\0' && c == end;
 }
 
+/* Rejects a response that two readers could read differently. */
 static void
 reject_duplicate_key(GckReading *reading)
 {
 	gck_read_reject(reading, GCK_PROVIDER_ERROR, "the response has a duplicate or malformed key");
 }
 
+/* An object's member; NULL if it is absent or null. */
 const GckSpan *
 gck_read_member(GckReading *reading, const GckSpan *object, const char *name)
 {
@@ -108,6 +112,7 @@ gck_read_member(GckReading *reading, const GckSpan *object, const char *name)
 	return found;
 }
 
+/* The same, rejecting a member of another kind. */
 const GckSpan *
 gck_read_typed(GckReading *reading, const GckSpan *object, const char *name, GckJsonKind kind)
 {
@@ -120,6 +125,7 @@ gck_read_typed(GckReading *reading, const GckSpan *object, const char *name, Gck
 	return NULL;
 }
 
+/* A member's string, decoded and cut short. */
 const char *
 gck_read_string(GckReading *reading, const GckSpan *object, const char *name)
 {
@@ -134,6 +140,7 @@ gck_read_string(GckReading *reading, const GckSpan *object, const char *name)
 	return string;
 }
 
+/* Is the member this string? */
 bool
 gck_read_is(GckReading *reading, const GckSpan *object, const char *name, const char *string)
 {
@@ -142,6 +149,14 @@ gck_read_is(GckReading *reading, const GckSpan *object, const char *name, const 
 	return found != NULL && strcmp(found, string) == 0;
 }
 
+/* Is the member there, and not an empty string? */
+bool
+gck_read_filled(GckReading *reading, const GckSpan *object, const char *name)
+{
+	return gck_read_member(reading, object, name) && !gck_read_is(reading, object, name, "");
+}
+
+/* The elements of a member that must be an array. */
 List *
 gck_read_elements(GckReading *reading, const GckSpan *object, const char *name)
 {
@@ -155,6 +170,7 @@ gck_read_elements(GckReading *reading, const GckSpan *object, const char *name)
 	return elements;
 }
 
+/* Rejects a block that has any member but these. */
 void
 gck_read_only(GckReading *reading, const GckSpan *block, const char *const *names)
 {
@@ -174,6 +190,7 @@ gck_read_only(GckReading *reading, const GckSpan *block, const char *const *name
 	}
 }
 
+/* The only choice, or the only one with calls. */
 const GckSpan *
 gck_read_choose(GckReading *reading, List *choices,
 				bool (*has_calls)(GckReading *, const GckSpan *))
@@ -194,6 +211,7 @@ gck_read_choose(GckReading *reading, List *choices,
 	return NULL;
 }
 
+/* Rejects unless the finish reason says that the model finished. */
 void
 gck_read_finish(GckReading *reading, const char *reason, const GckFinish *finishes,
 				const char *explanation)
@@ -212,8 +230,11 @@ gck_read_finish(GckReading *reading, const char *reason, const GckFinish *finish
 		gck_read_reject(reading, finishes->code,
 						explanation ? explanation
 									: psprintf("the response ended with \"%s\"", reason));
+	else
+		reading->finished = true;
 }
 
+/* Rejects a message that someone other than the model wrote. */
 void
 gck_read_role(GckReading *reading, const GckSpan *message, const char *role)
 {
@@ -237,6 +258,7 @@ gck_read_text(GckReading *reading, const GckSpan *object, const char *name)
 	appendBinaryStringInfo(reading->answer, text->text + 1, text->len - 2);
 }
 
+/* Appends a proposal to those found. */
 static void
 add_call(GckReading *reading, const char *id, const char *name, const char *text, int len)
 {
@@ -246,6 +268,7 @@ add_call(GckReading *reading, const char *id, const char *name, const char *text
 	reading->calls = lappend(reading->calls, call);
 }
 
+/* Is the text only white space? */
 static bool
 is_blank(const char *text, int len)
 {
@@ -254,6 +277,7 @@ is_blank(const char *text, int len)
 	return len == 0;
 }
 
+/* Adds a tool call.  If "quoted", a string of arguments holds their JSON text. */
 static void
 read_call(GckReading *reading, const char *id, const char *name, const GckSpan *arguments,
 		  bool quoted)
@@ -287,12 +311,14 @@ read_call(GckReading *reading, const char *id, const char *name, const GckSpan *
 	add_call(reading, id, name, text, len);
 }
 
+/* Adds a call whose arguments are a JSON value. */
 void
 gck_read_call(GckReading *reading, const char *id, const char *name, const GckSpan *arguments)
 {
 	read_call(reading, id, name, arguments, false);
 }
 
+/* Adds a call whose arguments are JSON text in a string. */
 void
 gck_read_quoted_call(GckReading *reading, const char *id, const char *name,
 					 const GckSpan *arguments)
@@ -300,6 +326,7 @@ gck_read_quoted_call(GckReading *reading, const char *id, const char *name,
 	read_call(reading, id, name, arguments, true);
 }
 
+/* A call's name, after that of its namespace if it has one. */
 const char *
 gck_read_tool_name(GckReading *reading, const GckSpan *call, const char *space)
 {
@@ -313,13 +340,15 @@ gck_read_tool_name(GckReading *reading, const GckSpan *call, const char *space)
 static void
 read_error(GckReading *reading, const GckSpan *body)
 {
+	static const char *const filters[] = {"content_filter", "content_policy_violation", NULL};
 	const GckSpan *error = gck_read_member(reading, body, "error");
 	const char *message = gck_read_string(reading, error, "message");
+	bool filtered = gck_provider_listed(gck_read_string(reading, error, "code"), filters);
 
 	if (message == NULL)
 		message = gck_read_string(reading, body, "error");
 	if (error != NULL)
-		gck_read_reject(reading, GCK_PROVIDER_ERROR, message);
+		gck_read_reject(reading, filtered ? GCK_FILTERED : GCK_PROVIDER_ERROR, message);
 }
 
 /*
@@ -346,12 +375,33 @@ check_keys(GckReading *reading, const GckSpan *body)
 	}
 }
 
+/* Skips the block of thoughts that open reasoning models put before their answer. */
+static const char *
+skip_thoughts(const char *text)
+{
+	static const char *const tags[][2] = {{"<think>", "</think>"}, {"<thinking>", "</thinking>"}};
+	const char *start = text + strspn(text, " \t\r\n");
+
+	for (size_t i = 0; i < lengthof(tags); i++)
+	{
+		const char *end =
+			strncmp(start, tags[i][0], strlen(tags[i][0])) == 0 ? strstr(start, tags[i][1]) : NULL;
+
+		if (end != NULL)
+			return end + strlen(tags[i][1]);
+	}
+	return text;
+}
+
+/* Takes the text of a response without calls as structured output. */
 static void
 take_answer(GckReading *reading)
 {
 	const char *text;
+	const char *answer;
 	int len;
 
+	Assert(reading->calls == NIL);
 	if (reading->answer == NULL || reading->awaits_tool)
 	{
 		gck_read_reject(reading, GCK_NOT_A_PROPOSAL, "expected a tool call or an answer in JSON");
@@ -359,9 +409,29 @@ take_answer(GckReading *reading)
 	}
 	appendStringInfoChar(reading->answer, '"');
 	text = unquote(reading->answer->data, reading->answer->len, '\0', &len);
-	add_call(reading, NULL, NULL, text, len);
+	answer = skip_thoughts(text);
+	add_call(reading, NULL, NULL, answer, len - (int) (answer - text));
 }
 
+/* Is this text, which stops being JSON at "stop", server-sent events or one object a line? */
+static bool
+is_stream(const char *text, int len, const char *stop)
+{
+	static const char *const starts[] = {"data:", "event:", ": "};
+	size_t left = text + len - stop;
+
+	Assert(stop >= text && stop <= text + len);
+	if (stop > text && stop[-1] != '\n')
+		return false;
+	for (size_t i = 0; i < lengthof(starts); i++)
+		if (left >= strlen(starts[i]) && memcmp(stop, starts[i], strlen(starts[i])) == 0)
+			return true;
+	return left > 0 && *stop == '{' &&
+		   gck_syntax_read(&(GckSyntax){0}, text, (int) (stop - text), PG_INT32_MAX) ==
+			   GCK_SYNTAX_OK;
+}
+
+/* Finds the calls and the text in a response, or rejects it. */
 static void
 read_body(GckReading *reading, const GckProvider *provider, const char *text, int len)
 {
@@ -373,22 +443,29 @@ read_body(GckReading *reading, const GckProvider *provider, const char *text, in
 		status = gck_syntax_read(&syntax, text + mark, len - mark, PG_INT32_MAX);
 	if (status == GCK_SYNTAX_TRUNCATED && syntax.count > 0)
 		gck_read_reject(reading, GCK_TRUNCATED, "the response is cut off");
+	else if (status != GCK_SYNTAX_OK && syntax.stopped_at >= text + mark &&
+			 is_stream(text + mark, len - mark, syntax.stopped_at))
+		gck_read_reject(reading, GCK_PROVIDER_ERROR, GCK_READ_STREAM);
 	else if (status != GCK_SYNTAX_OK)
 		gck_read_reject(reading, GCK_PROVIDER_ERROR,
 						psprintf("the response is not JSON: expected %s at byte %d",
 								 syntax.expected, (int) (syntax.stopped_at - text) + 1));
 	else
 	{
+		/* Gemini streams its pieces as one array. */
+		if (syntax.spans->kind == GCK_JSON_ARRAY && syntax.count > 1 &&
+			gck_read_member(reading, syntax.spans + 1, "candidates"))
+			gck_read_reject(reading, GCK_NOT_A_PROPOSAL, GCK_READ_STREAM);
 		read_error(reading, syntax.spans);
 		provider->read(reading, syntax.spans);
 		check_keys(reading, syntax.spans);
-		if (reading->calls == NIL)
-			take_answer(reading);
 	}
 }
 
+/* The proposals in a response, in order. */
 List *
-gck_response_read(const GckProvider *provider, const char *text, int len, GckViolation **rejection)
+gck_response_read(const GckProvider *provider, const char *text, int len, bool calls_only,
+				  GckViolation **rejection)
 {
 	GckReading reading = {0};
 	int limit = Max(gck_max_proposal_size * RESPONSE_SIZE_FACTOR, MIN_RESPONSE_LIMIT);
@@ -398,6 +475,8 @@ gck_response_read(const GckProvider *provider, const char *text, int len, GckVio
 						psprintf("expected a response of at most %d bytes", limit));
 	else
 		read_body(&reading, provider, text, len);
+	if (reading.rejection == NULL && reading.calls == NIL && !(calls_only && reading.finished))
+		take_answer(&reading);
 	*rejection = reading.rejection;
 	return reading.rejection ? NIL : reading.calls;
 }

@@ -22,8 +22,11 @@ typedef struct GckCall
 	int len;
 } GckCall;
 
-/* Returns at least one GckCall; or NIL, and sets *rejection.  No response makes it raise. */
+/*
+ * Returns at least one GckCall; or NIL, and sets *rejection.  With "calls_only", a finished answer
+ * that calls no tool gives NIL and no rejection.  No response makes it raise.
+ */
 extern List *gck_response_read(const GckProvider *provider, const char *text, int len,
-							   GckViolation **rejection);
+							   bool calls_only, GckViolation **rejection);
 
 #endif
