@@ -67,9 +67,13 @@ SELECT model, action, count FROM counts WHERE model = 'undone';
 
 -- So does one that a deferred constraint stops.
 CREATE FUNCTION object() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN RAISE 'no'; END$$;
-CREATE CONSTRAINT TRIGGER late AFTER INSERT ON refunds INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION object();
+CREATE TABLE doomed (n int);
+CREATE CONSTRAINT TRIGGER late AFTER INSERT ON doomed INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION object();
+BEGIN;
 SELECT action FROM send(:'good', 'r8', 'deferred');
-DROP TRIGGER late ON refunds;
+INSERT INTO doomed VALUES (1);
+COMMIT;
+DROP TABLE doomed;
 SELECT action, count FROM counts WHERE model = 'deferred';
 
 -- A response's calls count as they end: an atomic list that was undone has no commit.

@@ -96,6 +96,7 @@ typedef struct GckRunning
 	const GckStep *step;
 	int element;
 	GckErrorPolicy on_error;
+	bool deferred; /* the last effect stands for what all of them have deferred */
 } GckRunning;
 
 typedef struct GckEffects

@@ -11,6 +11,8 @@
 #include "admit/row.h"
 #include "admit/step.h"
 #include "admit/verdict.h"
+#include "base/subtransaction.h"
+#include "exec/deferred.h"
 #include "json/builder.h"
 
 typedef struct Writing
@@ -171,7 +173,52 @@ run_effects(GckAdmission *admission)
 	}
 	if (contract->has_result)
 		admission->record.receipt.result = gck_build_finish(&result);
-	admission->running.step = NULL;
+}
+
+/* Can one of the effects that are still to run leave a check for the end of the transaction? */
+static bool
+may_defer(const GckAdmission *admission)
+{
+	ListCell *cell;
+
+	foreach(cell, admission->contract->effects)
+	{
+		const GckStep *effect = lfirst(cell);
+
+		if (effect != admission->effects.done && gck_statement_may_defer(effect->statement))
+			return true;
+	}
+	return false;
+}
+
+/* Runs the effects, and then what they have deferred, whose errors are the last one's.  A GckWork.
+ */
+static bool
+run_with_deferred(void *arg)
+{
+	GckAdmission *admission = arg;
+
+	gck_deferred_begin();
+	run_effects(admission);
+	admission->running.deferred = true;
+	gck_deferred_check(admission->contract->writing);
+	return true;
+}
+
+/* Runs the effects, so that nothing of them is left to run when the transaction commits. */
+static void
+apply(GckAdmission *admission)
+{
+	ErrorData *error;
+
+	/* An attached row has no subtransaction of its own, and deferred work needs one. */
+	if (!may_defer(admission))
+		run_effects(admission);
+	else if (admission->mode != GCK_MODE_JUDGE)
+		run_with_deferred(admission);
+	else if ((error = gck_subtransaction(run_with_deferred, admission)) != NULL)
+		ReThrowError(error);
+	admission->running = (GckRunning){0};
 }
 
 /* Raises if one fails.  The contract's session and plans must be open. */
@@ -184,7 +231,7 @@ gck_phase_apply(GckAdmission *admission)
 	started++;
 	PG_TRY();
 	{
-		run_effects(admission);
+		apply(admission);
 	}
 	PG_FINALLY();
 	{

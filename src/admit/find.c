@@ -124,14 +124,17 @@ try_lookup(Attempt attempt)
 static void
 tell_auditor_why(GckAdmission *admission, GckViolation *violation)
 {
+	GckStatement *any_owner = admission->running.step->lock.any_owner;
 	bool foreign = false;
 
 	if (!gck_takes_locks(admission) || admission->input.version->keep == GCK_KEEP_NONE ||
 		!list_member_ptr(admission->verdict.violations, violation))
 		return;
 	admission->running.on_error = GCK_ERROR_KEEPS_VERDICT;
-	if (try_lookup((Attempt){admission, admission->running.step->lock.any_owner, stop_at_first_row,
-							 &foreign}))
+
+	/* Without its owner, a row may have no index that leads to it.  The cause is then left out. */
+	if (gck_statement_is_cheap(any_owner, admission->bindings.params) &&
+		try_lookup((Attempt){admission, any_owner, stop_at_first_row, &foreign}))
 		violation->cause = foreign ? "foreign" : "missing";
 	admission->running.on_error = GCK_ERROR_REJECTS;
 }

@@ -341,6 +341,8 @@ step_pointer(const GckAdmission *admission)
 	const char *pointer = NULL;
 	ListCell *cell;
 
+	if (admission->running.deferred)
+		return "";
 	if (step->loop)
 		return gck_bind_element_pointer(admission, step->loop, admission->running.element);
 	foreach(cell, step->value.variables)

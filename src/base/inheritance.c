@@ -13,6 +13,7 @@
 
 #include "base/inheritance.h"
 
+/* The OIDs of the tables that this one is a partition of, or inherits from directly, in order. */
 List *
 gck_inheritance_parents(Oid relid)
 {
@@ -32,6 +33,7 @@ gck_inheritance_parents(Oid relid)
 	return parents;
 }
 
+/* Is it that table, or one of its descendants? */
 bool
 gck_inheritance_is_within(Oid relid, Oid ancestor)
 {
@@ -48,6 +50,7 @@ gck_inheritance_is_within(Oid relid, Oid ancestor)
 	return false;
 }
 
+/* The table at the top of its tree, following the first parent where there are several. */
 Oid
 gck_inheritance_root(Oid relid)
 {

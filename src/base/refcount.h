@@ -14,14 +14,9 @@ typedef struct GckRefcount
 	int holders;
 } GckRefcount;
 
-/* A zeroed object that starts with a GckRefcount.  It ends with the current context unless kept. */
 extern void *gck_refcount_create(size_t size, const char *identifier);
-
-/* Hands the object to a cache, which later calls gck_refcount_release(). */
 extern void gck_refcount_keep(GckRefcount *ref);
 extern void gck_refcount_release(GckRefcount *ref);
-
-/* Keeps a cached object alive for as long as the current memory context's contents. */
 extern void gck_refcount_borrow(GckRefcount *ref);
 
 #endif

@@ -93,7 +93,11 @@ open_by_name(void *arg)
 	return true;
 }
 
-/* See the header. */
+/*
+ * Attaches, for the life of this backend, to the server's one table of this name, and makes it if
+ * no backend has.  It lasts until the server stops.  If there is no shared memory for it, raises an
+ * error, or with "missing_ok" returns NULL.  Cheap once it has succeeded.
+ */
 dshash_table *
 gck_shared_table_attach(GckSharedTable *table, bool missing_ok)
 {

@@ -38,11 +38,6 @@ typedef struct GckSharedTable
 	dshash_table *hash;
 } GckSharedTable;
 
-/*
- * Attaches, for the life of this backend, to the server's one table of this name, and makes it if
- * no backend has.  It lasts until the server stops.  If there is no shared memory for it, raises an
- * error, or with "missing_ok" returns NULL.  Cheap once it has succeeded.
- */
 extern dshash_table *gck_shared_table_attach(GckSharedTable *table, bool missing_ok);
 
 /* For a table whose anchor the caller keeps in shared memory, under an exclusive lock. */

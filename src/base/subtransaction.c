@@ -9,6 +9,10 @@
 
 #include "base/subtransaction.h"
 
+/*
+ * Runs work in a subtransaction, in the caller's memory context.  If it raises, it is undone and
+ * the error is returned; the caller must rethrow any that it does not understand.
+ */
 ErrorData *
 gck_subtransaction(GckWork work, void *arg)
 {

@@ -152,6 +152,11 @@ compile(void *arg)
 		gck_environment_create(contract->owner, gck_value_pointer(job->source[SOURCE_SETTINGS]));
 	contract->judging = gck_plans_create(contract->environment);
 	contract->writing = gck_plans_create(contract->environment);
+	if (job->defining)
+	{
+		gck_plans_prefer_generic(contract->judging);
+		gck_plans_prefer_generic(contract->writing);
+	}
 	MemoryContextSwitchTo(scratch);
 
 	if (!SearchSysCacheExists1(AUTHOID, ObjectIdGetDatum(contract->owner)))

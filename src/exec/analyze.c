@@ -2,7 +2,7 @@
  * analyze.c
  *		Finding out what code a statement or an expression can run.
  *
- * Two things follow from it: which settings must be pinned, and whether an expression's state may
+ * Two things follow from it: which settings must be imposed, and whether an expression's state may
  * be kept from one transaction to the next.  Only what is listed here is trusted.  The rest is
  * opaque: it may look up names, cache what a transaction's end frees, or call us again.
  *
@@ -33,21 +33,24 @@
 
 #include "exec/analyze.h"
 
-static bool survey_walker(Node *node, void *context);
+static bool analyze_walker(Node *node, void *context);
 
+/* Notes that the code depends on at least these settings. */
 static void
-require_pins(GckAnalysis *survey, GckImposed pins)
+require_settings(GckAnalysis *analysis, GckImposed imposed)
 {
-	survey->pins = Max(survey->pins, pins);
+	analysis->imposed = Max(analysis->imposed, imposed);
 }
 
+/* Notes that the code may do anything. */
 static void
-found_opaque(GckAnalysis *survey)
+found_opaque(GckAnalysis *analysis)
 {
-	survey->opaque = true;
-	require_pins(survey, GCK_IMPOSE_ALL);
+	analysis->opaque = true;
+	require_settings(analysis, GCK_IMPOSE_ALL);
 }
 
+/* Is it one of the built-in types of dates, times and intervals? */
 static bool
 is_time_type(Oid type)
 {
@@ -99,6 +102,7 @@ ignores_settings(Oid function)
 		   function == F_GEN_RANDOM_UUID || function == F_ENUM_IN || function == F_ENUM_OUT;
 }
 
+/* Does the function take or return a date, a time or an interval? */
 static bool
 works_on_times(const FormData_pg_proc *function)
 {
@@ -110,6 +114,7 @@ works_on_times(const FormData_pg_proc *function)
 	return is_time_type(function->prorettype);
 }
 
+/* Returns a function's entry in the system cache, for the caller to release. */
 static HeapTuple
 function_tuple(Oid function)
 {
@@ -120,7 +125,10 @@ function_tuple(Oid function)
 	return tuple;
 }
 
-/* Our immutable functions read no caller's setting, and our triggers pin what they need. */
+/*
+ * Is it a C function of ours?  The immutable ones read no setting of the caller's, and our triggers
+ * impose what they need.
+ */
 static bool
 is_in_this_library(Oid function)
 {
@@ -134,30 +142,31 @@ is_in_this_library(Oid function)
 	return ours;
 }
 
+/* Analyzes one call of a function.  A callback for check_functions_in_node(). */
 static bool
-survey_function(Oid function, void *context)
+analyze_function(Oid function, void *context)
 {
-	GckAnalysis *survey = context;
+	GckAnalysis *analysis = context;
 	HeapTuple tuple = function_tuple(function);
 	Form_pg_proc form = (Form_pg_proc) GETSTRUCT(tuple);
 
 	/* Built-in ones too: EXECUTE is checked only when an expression's state is made. */
-	gck_plans_depend_on_object(survey->plans, PROCOID, function);
-	survey->draws_sequence |= function == F_NEXTVAL;
+	gck_plans_depend_on_object(analysis->plans, PROCOID, function);
+	analysis->draws_sequence |= function == F_NEXTVAL;
 
 	if (function >= FirstGenbkiObjectId || form->prolang != INTERNALlanguageId)
 	{
 		bool pure = form->provolatile == PROVOLATILE_IMMUTABLE;
 
-		if (!(pure || survey->in_trigger_when) || !is_in_this_library(function))
-			found_opaque(survey);
+		if (!(pure || analysis->in_trigger_when) || !is_in_this_library(function))
+			found_opaque(analysis);
 	}
 	else if (form->provolatile != PROVOLATILE_IMMUTABLE && !ignores_settings(function))
 	{
 		if (form->provolatile == PROVOLATILE_STABLE && works_on_times(form))
-			require_pins(survey, GCK_IMPOSE_LOCALE);
+			require_settings(analysis, GCK_IMPOSE_LOCALE);
 		else
-			found_opaque(survey);
+			found_opaque(analysis);
 	}
 	ReleaseSysCache(tuple);
 	return false;
@@ -165,7 +174,7 @@ survey_function(Oid function, void *context)
 
 /* An expression's state holds the constraints of the domain, and of those that it is based on. */
 static void
-survey_domain(GckAnalysis *survey, Oid domain)
+analyze_domain(GckAnalysis *analysis, Oid domain)
 {
 	DomainConstraintRef *reference = palloc(sizeof(DomainConstraintRef));
 	ListCell *cell;
@@ -180,14 +189,14 @@ survey_domain(GckAnalysis *survey, Oid domain)
 			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 					errmsg("cannot use temporary type %s in a contract", format_type_be(type)),
 					errhint("Use a permanent type."));
-		gck_plans_depend_on_object(survey->plans, TYPEOID, type);
+		gck_plans_depend_on_object(analysis->plans, TYPEOID, type);
 		type = ((Form_pg_type) GETSTRUCT(tuple))->typbasetype;
 		ReleaseSysCache(tuple);
 	}
 
 	InitDomainConstraintRef(domain, reference, CurrentMemoryContext, false);
 	foreach(cell, reference->constraints)
-		gck_analyze_node(survey, ((DomainConstraintState *) lfirst(cell))->check_expr);
+		gck_analyze_node(analysis, ((DomainConstraintState *) lfirst(cell))->check_expr);
 }
 
 /* Does the node run nothing but its children and the functions that it names? */
@@ -248,46 +257,49 @@ is_transparent(const Node *node)
 	}
 }
 
+/* Analyzes a node and all that is below it. */
 static bool
-survey_walker(Node *node, void *context)
+analyze_walker(Node *node, void *context)
 {
-	GckAnalysis *survey = context;
+	GckAnalysis *analysis = context;
 
 	if (node == NULL)
 		return false;
 	check_stack_depth();
 	if (IsA(node, Query))
-		return query_tree_walker((Query *) node, survey_walker, context, 0);
+		return query_tree_walker((Query *) node, analyze_walker, context, 0);
 
 	if (!is_transparent(node))
-		found_opaque(survey);
+		found_opaque(analysis);
 
 	/* Reading a domain's constraints runs parts of them, and anyone may have written a trigger. */
-	if (IsA(node, CoerceToDomain) && survey->in_trigger_when)
-		found_opaque(survey);
+	if (IsA(node, CoerceToDomain) && analysis->in_trigger_when)
+		found_opaque(analysis);
 	else if (IsA(node, CoerceToDomain))
-		survey_domain(survey, ((CoerceToDomain *) node)->resulttype);
+		analyze_domain(analysis, ((CoerceToDomain *) node)->resulttype);
 	else if (IsA(node, NextValueExpr))
-		survey->draws_sequence = true;
+		analysis->draws_sequence = true;
 	else if (IsA(node, SQLValueFunction))
-		require_pins(survey, GCK_IMPOSE_LOCALE);
+		require_settings(analysis, GCK_IMPOSE_LOCALE);
 	else if (IsA(node, FuncExpr) && formats_plain_values((FuncExpr *) node))
 	{
-		gck_plans_depend_on_object(survey->plans, PROCOID, ((FuncExpr *) node)->funcid);
-		require_pins(survey, GCK_IMPOSE_LOCALE);
+		gck_plans_depend_on_object(analysis->plans, PROCOID, ((FuncExpr *) node)->funcid);
+		require_settings(analysis, GCK_IMPOSE_LOCALE);
 	}
 	else
-		(void) check_functions_in_node(node, survey_function, context);
+		(void) check_functions_in_node(node, analyze_function, context);
 
-	return expression_tree_walker(node, survey_walker, context);
+	return expression_tree_walker(node, analyze_walker, context);
 }
 
+/* Takes an expression, a Query or a list of them. */
 void
-gck_analyze_node(GckAnalysis *survey, void *node)
+gck_analyze_node(GckAnalysis *analysis, void *node)
 {
-	(void) survey_walker(node, survey);
+	(void) analyze_walker(node, analysis);
 }
 
+/* Can the command fire this trigger? */
 static bool
 fires_on(const Trigger *trigger, CmdType command)
 {
@@ -304,7 +316,7 @@ fires_on(const Trigger *trigger, CmdType command)
 	}
 }
 
-/* These write nothing, and qualify every name in the queries that they run. */
+/* Is it a trigger of the server's that writes nothing, and qualifies every name in its queries? */
 static bool
 only_checks_keys(Oid function)
 {
@@ -316,25 +328,27 @@ only_checks_keys(Oid function)
 
 /* A trigger's function is looked up for each statement, so it makes nothing opaque. */
 static void
-survey_trigger(GckAnalysis *survey, const Trigger *trigger)
+analyze_trigger(GckAnalysis *analysis, const Trigger *trigger)
 {
+	analysis->defers |= trigger->tgdeferrable;
 	if (only_checks_keys(trigger->tgfoid))
-		require_pins(survey, GCK_IMPOSE_LOCALE);
+		require_settings(analysis, GCK_IMPOSE_LOCALE);
 	else if (is_in_this_library(trigger->tgfoid))
-		gck_plans_depend_on_object(survey->plans, PROCOID, trigger->tgfoid);
+		gck_plans_depend_on_object(analysis->plans, PROCOID, trigger->tgfoid);
 	else
-		require_pins(survey, GCK_IMPOSE_ALL);
+		require_settings(analysis, GCK_IMPOSE_ALL);
 
 	if (trigger->tgqual != NULL)
 	{
-		survey->in_trigger_when = true;
-		gck_analyze_node(survey, stringToNode(trigger->tgqual));
-		survey->in_trigger_when = false;
+		analysis->in_trigger_when = true;
+		gck_analyze_node(analysis, stringToNode(trigger->tgqual));
+		analysis->in_trigger_when = false;
 	}
 }
 
+/* Analyzes what adding a row to the table's indexes runs. */
 static void
-survey_indexes(GckAnalysis *survey, Relation table)
+analyze_indexes(GckAnalysis *analysis, Relation table)
 {
 	ListCell *cell;
 
@@ -344,44 +358,46 @@ survey_indexes(GckAnalysis *survey, Relation table)
 
 		/* GiST, for one, calls a range type's difference function, which anyone may write. */
 		if (index->rd_rel->relam != BTREE_AM_OID && index->rd_rel->relam != HASH_AM_OID)
-			require_pins(survey, GCK_IMPOSE_ALL);
-		gck_analyze_node(survey, RelationGetIndexExpressions(index));
-		gck_analyze_node(survey, RelationGetIndexPredicate(index));
+			require_settings(analysis, GCK_IMPOSE_ALL);
+		gck_analyze_node(analysis, RelationGetIndexExpressions(index));
+		gck_analyze_node(analysis, RelationGetIndexPredicate(index));
 		index_close(index, AccessShareLock);
 	}
 }
 
+/* Analyzes the table's CHECK constraints and generated columns. */
 static void
-survey_constraints(GckAnalysis *survey, Relation table)
+analyze_constraints(GckAnalysis *analysis, Relation table)
 {
 	TupleDesc columns = RelationGetDescr(table);
 
 	for (int i = 0; columns->constr != NULL && i < columns->constr->num_check; i++)
-		gck_analyze_node(survey, stringToNode(columns->constr->check[i].ccbin));
+		gck_analyze_node(analysis, stringToNode(columns->constr->check[i].ccbin));
 
 	for (int i = 0; i < columns->natts; i++)
 	{
 		if (TupleDescAttr(columns, i)->attgenerated)
-			gck_analyze_node(survey, build_column_default(table, i + 1));
+			gck_analyze_node(analysis, build_column_default(table, i + 1));
 	}
 }
 
+/* Analyzes what a command on a table runs besides its plan.  CMD_UNKNOWN stands for any command. */
 void
-gck_analyze_target(GckAnalysis *survey, Relation table, CmdType command)
+gck_analyze_target(GckAnalysis *analysis, Relation table, CmdType command)
 {
 	TriggerDesc *triggers;
 
 	/* Partitions have keys to compute, and rows may be routed to any of them. */
 	if (table->rd_rel->relkind != RELKIND_RELATION || table->rd_rel->relispartition)
 	{
-		found_opaque(survey);
+		found_opaque(analysis);
 		return;
 	}
 
 	if (command != CMD_DELETE)
 	{
-		survey_constraints(survey, table);
-		survey_indexes(survey, table);
+		analyze_constraints(analysis, table);
+		analyze_indexes(analysis, table);
 	}
 
 	/* A copy, because any catalog access may rebuild the original. */
@@ -389,6 +405,6 @@ gck_analyze_target(GckAnalysis *survey, Relation table, CmdType command)
 	for (int i = 0; triggers != NULL && i < triggers->numtriggers; i++)
 	{
 		if (fires_on(&triggers->triggers[i], command))
-			survey_trigger(survey, &triggers->triggers[i]);
+			analyze_trigger(analysis, &triggers->triggers[i]);
 	}
 }

@@ -7,20 +7,18 @@
 
 #include "exec/plan_set.h"
 
-/* Start with only "plans" set.  Whatever is surveyed becomes a dependency of that set. */
+/* Start with only "plans" set.  Whatever is analyzed becomes a dependency of that set. */
 typedef struct GckAnalysis
 {
 	GckPlans *plans;
-	GckImposed pins;	  /* what must be pinned while the code runs */
+	GckImposed imposed;	  /* what must be imposed while the code runs */
 	bool opaque;		  /* an expression may run anything, so its state cannot be kept */
 	bool draws_sequence;  /* evaluating it once more would leave a trace */
+	bool defers;		  /* a trigger that it fires can be deferred */
 	bool in_trigger_when; /* internal */
 } GckAnalysis;
 
-/* Takes an expression, a Query or a list of them. */
-extern void gck_analyze_node(GckAnalysis *survey, void *node);
-
-/* Surveys what a command on a table runs besides its plan.  CMD_UNKNOWN stands for any command. */
-extern void gck_analyze_target(GckAnalysis *survey, Relation table, CmdType command);
+extern void gck_analyze_node(GckAnalysis *analysis, void *node);
+extern void gck_analyze_target(GckAnalysis *analysis, Relation table, CmdType command);
 
 #endif

@@ -17,16 +17,17 @@
 struct GckExpression
 {
 	const GckEnvironment *environment;
-	GckImposed pins;
+	GckImposed imposed;
 	Expr *planned;
 	ExprState *state; /* NULL if opaque */
 	ExprContext context;
 };
 
+/* Simplifies a copy of the expression, and analyzes it. */
 static Expr *
-plan_expression(GckAnalysis *survey, Expr *expr)
+plan_expression(GckAnalysis *analysis, Expr *expr)
 {
-	GckAnalysis unplanned = {.plans = survey->plans};
+	GckAnalysis unplanned = {.plans = analysis->plans};
 	List *relids;
 	List *items;
 	Expr *planned;
@@ -35,28 +36,29 @@ plan_expression(GckAnalysis *survey, Expr *expr)
 	gck_analyze_node(&unplanned, expr);
 
 	planned = expression_planner_with_deps(copyObject(expr), &relids, &items);
-	gck_plans_depend_on(survey->plans, relids, items);
-	gck_analyze_node(survey, planned);
+	gck_plans_depend_on(analysis->plans, relids, items);
+	gck_analyze_node(analysis, planned);
 	return planned;
 }
 
+/* Plans an analyzed expression, with collations assigned, that has no Var and no subquery. */
 GckExpression *
 gck_expression_create(GckPlans *plans, Expr *expr)
 {
 	MemoryContext scratch = gck_plans_begin_planning(plans);
 	MemoryContext caller = MemoryContextSwitchTo(scratch);
-	GckAnalysis survey = {.plans = plans};
+	GckAnalysis analysis = {.plans = plans};
 	GckExpression *expression;
 	Expr *planned;
 
-	planned = plan_expression(&survey, expr);
+	planned = plan_expression(&analysis, expr);
 
 	MemoryContextSwitchTo(plans->context);
 	expression = palloc0(sizeof(GckExpression));
 	expression->environment = plans->environment;
-	expression->pins = survey.pins;
+	expression->imposed = analysis.imposed;
 	expression->planned = copyObject(planned);
-	if (!survey.opaque)
+	if (!analysis.opaque)
 	{
 		expression->state = ExecInitExpr(expression->planned, NULL);
 		expression->context.type = T_ExprContext;
@@ -68,6 +70,7 @@ gck_expression_create(GckPlans *plans, Expr *expr)
 	return expression;
 }
 
+/* Evaluates an expression with a state that is made for this one time. */
 static pg_noinline Datum
 run_opaque(const GckExpression *expression, ParamListInfo params, bool *isnull)
 {
@@ -80,11 +83,12 @@ run_opaque(const GckExpression *expression, ParamListInfo params, bool *isnull)
 	return result;
 }
 
+/* Evaluates it.  The result is in the current context, or points into a parameter or the set. */
 Datum
 gck_expression_run(GckExpression *expression, ParamListInfo params, bool *isnull)
 {
-	if (expression->pins != GCK_IMPOSE_BASIC)
-		gck_run_as_impose(expression->environment, expression->pins);
+	if (expression->imposed != GCK_IMPOSE_BASIC)
+		gck_run_as_impose(expression->environment, expression->imposed);
 	if (expression->state == NULL)
 		return run_opaque(expression, params, isnull);
 

@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "access/relation.h"
+#include "access/xact.h"
 #include "commands/trigger.h"
 #include "nodes/plannodes.h"
 #include "storage/lmgr.h"
@@ -45,6 +46,7 @@ static struct
 	ItemPointerData row;
 } last_rows[8];
 
+/* Returns the set's functions or its types. */
 static GckSetObjects *
 objects_in(GckPlans *plans, int cache)
 {
@@ -52,6 +54,17 @@ objects_in(GckPlans *plans, int cache)
 	return cache == PROCOID ? &plans->functions : &plans->types;
 }
 
+/*
+ * Under debug_discard_caches, all caches are reset at every chance, and no set would last until its
+ * first use.  Those resets then spare the sets that the current statement has made.
+ */
+static bool
+survives_reset(const GckPlans *plans)
+{
+	return debug_discard_caches > 0 && plans->created_in == GetCurrentStatementStartTimestamp();
+}
+
+/* Invalidates the sets that depend on a relation, or on any if "relid" is invalid. */
 static void
 relation_changed(Datum arg, Oid relid)
 {
@@ -61,11 +74,12 @@ relation_changed(Datum arg, Oid relid)
 	{
 		GckPlans *plans = dlist_container(GckPlans, link, iter.cur);
 
-		if (!OidIsValid(relid) || list_member_oid(plans->relids, relid))
+		if (OidIsValid(relid) ? list_member_oid(plans->relids, relid) : !survives_reset(plans))
 			plans->invalidated = true;
 	}
 }
 
+/* Invalidates the sets that depend on a function or a type, or on any if "hash" is 0. */
 static void
 object_changed(Datum arg, int cache, uint32 hash)
 {
@@ -76,18 +90,29 @@ object_changed(Datum arg, int cache, uint32 hash)
 		GckPlans *plans = dlist_container(GckPlans, link, iter.cur);
 		GckSetObjects *objects = objects_in(plans, cache);
 
-		objects->changed |= HASH_BIT(hash);
-		if (hash == 0 || list_member_int(objects->hashes, (int) hash))
+		if (hash != 0)
+			objects->changed |= HASH_BIT(hash);
+		if (hash != 0 ? list_member_int(objects->hashes, (int) hash) : !survives_reset(plans))
 			plans->invalidated = true;
 	}
 }
 
+/* Invalidates every set, for a change in one of the coarse caches. */
 static void
 catalog_changed(Datum arg, int cache, uint32 hash)
 {
-	relation_changed(arg, InvalidOid);
+	dlist_iter iter;
+
+	dlist_foreach(iter, &all_sets)
+	{
+		GckPlans *plans = dlist_container(GckPlans, link, iter.cur);
+
+		if (hash != 0 || !survives_reset(plans))
+			plans->invalidated = true;
+	}
 }
 
+/* Registers the invalidation callbacks, once. */
 static void
 watch_catalogs(void)
 {
@@ -103,12 +128,14 @@ watch_catalogs(void)
 	watching = true;
 }
 
+/* Takes a set off the list as its memory is freed. */
 static void
 forget_set(void *arg)
 {
 	dlist_delete(&((GckPlans *) arg)->link);
 }
 
+/* Makes an empty set.  Call it before analyzing the members, so that no invalidation is missed. */
 GckPlans *
 gck_plans_create(const GckEnvironment *environment)
 {
@@ -122,6 +149,7 @@ gck_plans_create(const GckEnvironment *environment)
 	plans->context = CurrentMemoryContext;
 	plans->environment = environment;
 	plans->replication_role = SessionReplicationRole;
+	plans->created_in = GetCurrentStatementStartTimestamp();
 	plans->on_reset.func = forget_set;
 	plans->on_reset.arg = plans;
 	MemoryContextRegisterResetCallback(plans->context, &plans->on_reset);
@@ -129,6 +157,15 @@ gck_plans_create(const GckEnvironment *environment)
 	return plans;
 }
 
+/* Makes each statement get its plan, with all of a plan's checks, when it is created. */
+void
+gck_plans_prefer_generic(GckPlans *plans)
+{
+	plans->generic = true;
+}
+
+/* Imposes all settings, and returns a context for the planner's garbage, for the caller to delete.
+ */
 MemoryContext
 gck_plans_begin_planning(const GckPlans *plans)
 {
@@ -137,6 +174,7 @@ gck_plans_begin_planning(const GckPlans *plans)
 								 ALLOCSET_DEFAULT_SIZES);
 }
 
+/* Makes the set depend on the function or type with this hash value. */
 static void
 depend_on_hash(GckPlans *plans, int cache, uint32 hash)
 {
@@ -150,12 +188,14 @@ depend_on_hash(GckPlans *plans, int cache, uint32 hash)
 	MemoryContextSwitchTo(caller);
 }
 
+/* Makes the set depend on a function or a type: "cache" is PROCOID or TYPEOID. */
 void
 gck_plans_depend_on_object(GckPlans *plans, int cache, Oid object)
 {
 	depend_on_hash(plans, cache, GetSysCacheHashValue1(cache, ObjectIdGetDatum(object)));
 }
 
+/* Adds the planner's lists of relation OIDs and of PlanInvalItems to the set's dependencies. */
 void
 gck_plans_depend_on(GckPlans *plans, List *relids, List *items)
 {
@@ -173,6 +213,7 @@ gck_plans_depend_on(GckPlans *plans, List *relids, List *items)
 	}
 }
 
+/* Returns the set's entry for a relation, which is new if it had none. */
 static GckSetRelation *
 find_or_add_relation(GckPlans *plans, Oid relid)
 {
@@ -196,10 +237,13 @@ find_or_add_relation(GckPlans *plans, Oid relid)
 	return entry;
 }
 
+/* Makes the set lock a relation in this mode, and open it, whenever the set is opened. */
 GckSetRelation *
 gck_plans_use_relation(GckPlans *plans, Oid relid, LOCKMODE mode)
 {
 	GckSetRelation *entry = find_or_add_relation(plans, relid);
+
+	Assert(mode >= AccessShareLock && mode <= MaxLockMode);
 
 	/* Any lock will do for reading; for the rest, the executor expects the very mode. */
 	entry->modes |= LOCKBIT_ON(mode);
@@ -208,18 +252,21 @@ gck_plans_use_relation(GckPlans *plans, Oid relid, LOCKMODE mode)
 	return entry;
 }
 
+/* Adds a relation that no member names, but that the set depends on. */
 void
 gck_plans_add_relation(GckPlans *plans, Oid relid, LOCKMODE mode)
 {
 	(void) gck_plans_use_relation(plans, relid, mode);
 }
 
+/* Makes the set go stale when a relation changes, without ever locking or opening it. */
 void
 gck_plans_watch_relation(GckPlans *plans, Oid relid)
 {
 	gck_plans_depend_on(plans, list_make1_oid(relid), NIL);
 }
 
+/* Has something that the set depends on changed since it was created? */
 bool
 gck_plans_are_stale(const GckPlans *plans)
 {
@@ -228,6 +275,10 @@ gck_plans_are_stale(const GckPlans *plans)
 			plans->transient_xmin != TransactionXmin);
 }
 
+/*
+ * The row of a table that a short path of any set found last, or NULL.  It is only a hint, but it
+ * lies within the table if a set that uses the table is open.
+ */
 ItemPointer
 gck_plans_last_row(const GckSetRelation *table)
 {
@@ -236,6 +287,7 @@ gck_plans_last_row(const GckSetRelation *table)
 	return last_rows[place].relid == table->relid ? &last_rows[place].row : NULL;
 }
 
+/* Notes the row for gck_plans_last_row(). */
 void
 gck_plans_remember_row(const GckSetRelation *table, const ItemPointerData *row)
 {
@@ -245,6 +297,7 @@ gck_plans_remember_row(const GckSetRelation *table, const ItemPointerData *row)
 	last_rows[place].row = *row;
 }
 
+/* Takes or releases each lock that the set needs. */
 static void
 for_each_lock(const GckPlans *plans, void (*action)(Oid relid, LOCKMODE mode))
 {
@@ -262,9 +315,17 @@ for_each_lock(const GckPlans *plans, void (*action)(Oid relid, LOCKMODE mode))
 	}
 }
 
+/*
+ * Locks and opens the set's relations, which keeps the plans usable until they are closed, even
+ * if the set goes stale meanwhile.  Returns NULL if it is stale already.  Members may be run in
+ * subtransactions in between; close under the resource owner that opened.  The handle is
+ * allocated in the current context, and needs no closing after an error.
+ */
 GckOpenPlans *
 gck_plans_open(GckPlans *plans)
 {
+	Assert(IsTransactionState());
+
 	/* Taking a lock does this too, but not one that the transaction holds already. */
 	AcceptInvalidationMessages();
 	if (gck_plans_are_stale(plans))
@@ -282,6 +343,7 @@ gck_plans_open(GckPlans *plans)
 	return gck_plans_reopen(plans);
 }
 
+/* Opens a set, stale or not, whose locks are still held from earlier in the same statement. */
 GckOpenPlans *
 gck_plans_reopen(GckPlans *plans)
 {
@@ -302,6 +364,7 @@ gck_plans_reopen(GckPlans *plans)
 	return open;
 }
 
+/* Closes the relations, and keeps their locks. */
 void
 gck_plans_close(GckOpenPlans *open)
 {

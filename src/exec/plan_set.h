@@ -5,6 +5,7 @@
 #ifndef GCK_EXEC_PLAN_SET_H
 #define GCK_EXEC_PLAN_SET_H
 
+#include "datatype/timestamp.h"
 #include "lib/ilist.h"
 #include "storage/itemptr.h"
 #include "storage/lock.h"
@@ -40,25 +41,18 @@ struct GckPlans
 	GckSetObjects types;
 	int replication_role;		  /* decides which rewrite rules apply */
 	TransactionId transient_xmin; /* if valid, plans last only while this is TransactionXmin */
+	TimestampTz created_in;		  /* the start of that statement */
 	bool invalidated;
+
+	bool generic;			   /* plan at once, however many partitions there are */
+	GckImposed deferred_needs; /* the most that a statement needs, and so what it defers */
 };
 
-/* Pins all settings, and returns a context for the planner's garbage, for the caller to delete. */
 extern MemoryContext gck_plans_begin_planning(const GckPlans *plans);
-
 extern GckSetRelation *gck_plans_use_relation(GckPlans *plans, Oid relid, LOCKMODE mode);
-
-/*
- * The row of a table that a short path of any set found last, or NULL.  It is only a hint, but it
- * lies within the table if a set that uses the table is open.
- */
 extern ItemPointer gck_plans_last_row(const GckSetRelation *table);
 extern void gck_plans_remember_row(const GckSetRelation *table, const ItemPointerData *row);
-
-/* "cache" is PROCOID or TYPEOID. */
 extern void gck_plans_depend_on_object(GckPlans *plans, int cache, Oid object);
-
-/* Takes the planner's lists of relation OIDs and of PlanInvalItems. */
 extern void gck_plans_depend_on(GckPlans *plans, List *relids, List *items);
 
 #endif

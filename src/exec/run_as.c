@@ -2,9 +2,9 @@
  * run_as.c
  *		Running stored SQL as a chosen role, under settings that the caller cannot change.
  *
- * Changing a setting costs microseconds and reading its variable next to nothing, so every pin
- * compares first.  Nothing is remembered between pins: whatever ran in between may have changed a
- * setting, or ended the subtransaction that had pinned it.
+ * Changing a setting costs microseconds and reading its variable next to nothing, so each one is
+ * compared before it is imposed.  Nothing is remembered from one time to the next: whatever ran in
+ * between may have changed a setting, or ended the subtransaction that had imposed it.
  */
 #include "postgres.h"
 
@@ -48,10 +48,10 @@ typedef struct CapturedSetting
 {
 	const char *name;
 	char *const *variable; /* NULL where the server exports none */
-	GckImposed pins;
+	GckImposed imposed;
 } CapturedSetting;
 
-/* These are the server's defaults, so entering a session seldom changes any. */
+/* These are the server's defaults, so they seldom need changing. */
 static const FixedSwitch basic_switches[] = {
 	{"array_nulls", &Array_nulls, true},
 	{"quote_all_identifiers", &quote_all_identifiers, false},
@@ -111,13 +111,17 @@ struct GckEnvironment
 	const char *values[lengthof(captured_settings)]; /* NULL leaves a setting as it is */
 };
 
+/* Returns a setting's value as text. */
 static const char *
 current_value(const CapturedSetting *setting)
 {
 	return setting->variable ? *setting->variable : GetConfigOption(setting->name, false, false);
 }
 
-/* Unless it is named, the temporary schema is searched first; so it is named, last. */
+/*
+ * Returns the current search path as real schemas.  The temporary schema is named last, since it
+ * would otherwise be searched first.
+ */
 static char *
 resolved_search_path(void)
 {
@@ -136,6 +140,7 @@ resolved_search_path(void)
 	return path.data;
 }
 
+/* Adds a key or a string value to a jsonb object that is being built. */
 static void
 push_string(JsonbParseState **state, JsonbIteratorToken token, const char *string)
 {
@@ -146,6 +151,7 @@ push_string(JsonbParseState **state, JsonbIteratorToken token, const char *strin
 	pushJsonbValue(state, token, &value);
 }
 
+/* The current search path (resolved), time zone and locale settings, in a form to store. */
 Jsonb *
 gck_environment_capture(void)
 {
@@ -163,6 +169,7 @@ gck_environment_capture(void)
 	return JsonbValueToJsonb(pushJsonbValue(&state, WJB_END_OBJECT, NULL));
 }
 
+/* Returns a copy of one stored setting.  Raises if it is missing. */
 static char *
 captured_value(const Jsonb *captured, const char *name)
 {
@@ -178,6 +185,7 @@ captured_value(const Jsonb *captured, const char *name)
 	return pnstrdup(value.val.string.val, value.val.string.len);
 }
 
+/* Allocates in the current context.  Without "captured", the search path is pg_catalog alone. */
 GckEnvironment *
 gck_environment_create(Oid role, const Jsonb *captured)
 {
@@ -202,22 +210,25 @@ change_setting(const char *name, const char *value)
 							 false);
 }
 
+/* Changes a Boolean setting, if it differs. */
 static inline void
-pin_switch(const char *name, bool current, bool value)
+impose_switch(const char *name, bool current, bool value)
 {
 	if (unlikely(current != value))
 		change_setting(name, value ? "on" : "off");
 }
 
+/* Imposes each of a list of Boolean settings. */
 static inline void
-pin_switches(const FixedSwitch *switches, size_t count)
+impose_switches(const FixedSwitch *switches, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
-		pin_switch(switches[i].name, *switches[i].variable, switches[i].value);
+		impose_switch(switches[i].name, *switches[i].variable, switches[i].value);
 }
 
+/* Imposes each of a list of integer or enumerated settings. */
 static inline void
-pin_choices(const FixedChoice *choices, size_t count)
+impose_choices(const FixedChoice *choices, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
 	{
@@ -226,62 +237,79 @@ pin_choices(const FixedChoice *choices, size_t count)
 	}
 }
 
+/* Imposes the settings of GCK_IMPOSE_BASIC. */
 static void
-pin_basic(void)
+impose_basic(void)
 {
-	pin_switches(basic_switches, lengthof(basic_switches));
-	pin_choices(basic_choices, lengthof(basic_choices));
+	impose_switches(basic_switches, lengthof(basic_switches));
+	impose_choices(basic_choices, lengthof(basic_choices));
 
 	/* All positive values print alike, and drivers set various ones. */
 	if (unlikely(extra_float_digits <= 0))
 		change_setting("extra_float_digits", "1");
 }
 
+/*
+ * Becomes the role, and imposes what built-in immutable functions can depend on.  That is cheap,
+ * and enough for the functions in exec/plan.h, which call gck_run_as_impose_all() when they need
+ * it.
+ */
 void
 gck_run_as_enter(GckRunAs *run_as, const GckEnvironment *environment)
 {
+	Assert(OidIsValid(environment->role));
 	GetUserIdAndSecContext(&run_as->user, &run_as->security_context);
 
 	/* A foreign key's cascade may be the caller; its exemption from row security is not ours. */
 	SetUserIdAndSecContext(environment->role, (run_as->security_context & ~SECURITY_NOFORCE_RLS) |
 												  SECURITY_LOCAL_USERID_CHANGE);
 	run_as->nest_level = NewGUCNestLevel();
-	pin_basic();
+	impose_basic();
 }
 
+/* Like gck_run_as_impose_all(), for code that is known to need less. */
 void
-gck_run_as_impose(const GckEnvironment *environment, GckImposed pins)
+gck_run_as_impose(const GckEnvironment *environment, GckImposed imposed)
 {
-	if (pins == GCK_IMPOSE_BASIC)
+	if (imposed == GCK_IMPOSE_BASIC)
 		return;
 
-	pin_choices(locale_choices, lengthof(locale_choices));
+	impose_choices(locale_choices, lengthof(locale_choices));
 	for (size_t i = 0; i < lengthof(captured_settings); i++)
 	{
 		const CapturedSetting *setting = &captured_settings[i];
 		const char *value = environment->values[i];
 
-		if (setting->pins <= pins && value != NULL && strcmp(current_value(setting), value) != 0)
+		if (setting->imposed <= imposed && value != NULL &&
+			strcmp(current_value(setting), value) != 0)
 			change_setting(setting->name, value);
 	}
-	if (pins == GCK_IMPOSE_ALL)
-		pin_switch("row_security", row_security, false);
+	if (imposed == GCK_IMPOSE_ALL)
+		impose_switch("row_security", row_security, false);
 }
 
+/*
+ * Imposes the rest, above all the search path, until gck_run_as_leave() or the subtransaction's
+ * end. Call it before parsing, or running code that may look up a name or read a setting.
+ */
 void
 gck_run_as_impose_all(const GckEnvironment *environment)
 {
 	gck_run_as_impose(environment, GCK_IMPOSE_ALL);
 }
 
+/*
+ * Imposes the planner's switches until AtEOXact_GUC() is called with the level returned.  For
+ * "keyed", see gck_statement_create().
+ */
 int
 gck_run_as_impose_planner(bool keyed)
 {
 	int nest_level = NewGUCNestLevel();
 
-	pin_switches(planner_switches, lengthof(planner_switches));
-	pin_switch("enable_seqscan", enable_seqscan, !keyed);
-	pin_switch("enable_indexonlyscan", enable_indexonlyscan, !keyed);
+	impose_switches(planner_switches, lengthof(planner_switches));
+	impose_switch("enable_seqscan", enable_seqscan, !keyed);
+	impose_switch("enable_indexonlyscan", enable_indexonlyscan, !keyed);
 
 	/* A bitmap scan pays by ordering its reads, which does nothing for a few rows. */
 	if (keyed)
@@ -292,9 +320,11 @@ gck_run_as_impose_planner(bool keyed)
 	return nest_level;
 }
 
+/* Gives the caller its role and its settings back. */
 void
 gck_run_as_leave(GckRunAs *run_as)
 {
+	Assert(InLocalUserIdChange());
 	AtEOXact_GUC(true, run_as->nest_level);
 	SetUserIdAndSecContext(run_as->user, run_as->security_context);
 }

@@ -3,7 +3,8 @@
  *		Statements, planned once and run by the executor or on a short path.
  *
  * The server's plan cache is of no use here, because it starts from a raw parse tree, and ours are
- * edited after analysis.  Plans are generic, serial and never compiled by the JIT.
+ * edited after analysis.  Plans are serial and never compiled by the JIT.  They are generic, but
+ * see replan.c.
  *
  * A plan that was made for small tables can take quadratic time on large ones, under an admission's
  * locks.  So a run that is slow looks at their sizes, and makes its set stale if one has grown.
@@ -29,6 +30,8 @@
 #include "utils/snapmgr.h"
 
 #include "base/compat.h"
+#include "exec/deferred.h"
+#include "exec/replan.h"
 #include "exec/short/scan.h"
 #include "exec/short/short.h"
 
@@ -38,16 +41,20 @@
 #define GROWTH_FACTOR 4
 #define GROWTH_SLACK 16
 
+/* Reading this many blocks in full costs about as much as a few look-ups by index. */
+#define CHEAP_BLOCKS 8
+
 struct GckStatement
 {
 	GckPlans *set;
 	List *sizes; /* its tables' blocks when it was planned */
-	const GckEnvironment *environment;
 	const char *source;
-	List *plans;	 /* of PlannedStmt; rewrite rules can make it none, or several */
-	GckImposed pins; /* for the executor; a short path knows its own */
+	List *plans;		/* of PlannedStmt; rewrite rules can make it none, or several */
+	GckImposed imposed; /* for the executor; a short path knows its own */
 	GckShortPath *short_path;
+	GckReplanner *replanner; /* if set, there are no plans */
 	bool point_lookup;
+	bool defers;
 };
 
 typedef struct RowReceiver
@@ -57,8 +64,9 @@ typedef struct RowReceiver
 	bool selecting;
 } RowReceiver;
 
+/* Adds a plan's relations to its set, in the lock modes that the executor expects. */
 static void
-use_relations(GckAnalysis *survey, const PlannedStmt *plan)
+use_relations(GckAnalysis *analysis, const PlannedStmt *plan)
 {
 	ListCell *cell;
 
@@ -72,13 +80,14 @@ use_relations(GckAnalysis *survey, const PlannedStmt *plan)
 			continue;
 
 		if (entry->relkind == RELKIND_FOREIGN_TABLE)
-			survey->pins = GCK_IMPOSE_ALL;
-		gck_plans_add_relation(survey->plans, entry->relid, entry->rellockmode);
+			analysis->imposed = GCK_IMPOSE_ALL;
+		gck_plans_add_relation(analysis->plans, entry->relid, entry->rellockmode);
 	}
 }
 
+/* Analyzes the triggers, constraints and indexes of the tables that a plan writes. */
 static void
-survey_targets(GckAnalysis *survey, const PlannedStmt *plan, CmdType command)
+analyze_targets(GckAnalysis *analysis, const PlannedStmt *plan, CmdType command)
 {
 	ListCell *cell;
 
@@ -86,62 +95,58 @@ survey_targets(GckAnalysis *survey, const PlannedStmt *plan, CmdType command)
 	{
 		Relation table = table_open(rt_fetch(lfirst_int(cell), plan->rtable)->relid, NoLock);
 
-		gck_analyze_target(survey, table, command);
+		gck_analyze_target(analysis, table, command);
 		table_close(table, NoLock);
 	}
 }
 
+/* Plans and analyzes one rewritten query, and checks the role's privileges for it. */
 static PlannedStmt *
-plan_query(GckAnalysis *survey, Query *query, const char *source)
+plan_query(GckAnalysis *analysis, Query *query, const char *source)
 {
 	bool one_command = query->onConflict == NULL && !query->hasModifyingCTE;
 	PlannedStmt *plan;
 
-	gck_analyze_node(survey, query);
+	gck_analyze_node(analysis, query);
 	plan = linitial(pg_plan_queries(list_make1(query), source, CURSOR_OPT_GENERIC_PLAN, NULL));
 	plan->jitFlags = PGJIT_NONE;
 
-	gck_plans_depend_on(survey->plans, plan->relationOids, plan->invalItems);
+	gck_plans_depend_on(analysis->plans, plan->relationOids, plan->invalItems);
 	if (plan->transientPlan)
-		survey->plans->transient_xmin = TransactionXmin;
-	use_relations(survey, plan);
+		analysis->plans->transient_xmin = TransactionXmin;
+	use_relations(analysis, plan);
 	/* The executor checks again, but a contract should not be defined only to fail. */
 	(void) ExecCheckPermissions(plan->rtable, plan->permInfos, true);
-	survey_targets(survey, plan, one_command ? plan->commandType : CMD_UNKNOWN);
+	analyze_targets(analysis, plan, one_command ? plan->commandType : CMD_UNKNOWN);
 	return plan;
 }
 
+/* Applies views and rewrite rules to a copy of the query, and notes what the result depends on. */
 static List *
-rewrite_and_plan(GckAnalysis *survey, Query *query, const char *source, bool keyed)
+rewrite(GckPlans *plans, Query *query)
 {
-	List *plans = NIL;
 	List *queries;
 	List *relids;
 	List *items;
 	bool row_security_applies;
-	int nest_level;
-	ListCell *cell;
 
+	query = copyObject(query);
 	AcquireRewriteLocks(query, true, false);
 	queries = QueryRewrite(query);
 
 	/* Before planning, which takes locks and so may see invalidations. */
 	extract_query_dependencies((Node *) lappend(list_copy(queries), query), &relids, &items,
 							   &row_security_applies);
-	gck_plans_depend_on(survey->plans, relids, items);
-
-	nest_level = gck_run_as_impose_planner(keyed);
-	foreach(cell, queries)
-		plans = lappend(plans, plan_query(survey, lfirst_node(Query, cell), source));
-	AtEOXact_GUC(true, nest_level);
-	return plans;
+	gck_plans_depend_on(plans, relids, items);
+	return queries;
 }
 
+/* See gck_statement_is_point_lookup(). */
 static bool
 is_point_lookup(GckPlans *plans, const PlannedStmt *plan, Query *query)
 {
 	const Plan *node = plan->planTree;
-	GckAnalysis survey = {.plans = plans};
+	GckAnalysis analysis = {.plans = plans};
 
 	if (plan->commandType != CMD_SELECT || plan->subplans != NIL)
 		return false;
@@ -149,11 +154,11 @@ is_point_lookup(GckPlans *plans, const PlannedStmt *plan, Query *query)
 	/* A condition on parameters alone is tested in a node above the scan. */
 	if (IsA(node, Result) && outerPlan(node) != NULL)
 	{
-		gck_analyze_node(&survey, ((const Result *) node)->resconstantqual);
-		gck_analyze_node(&survey, node->targetlist);
+		gck_analyze_node(&analysis, ((const Result *) node)->resconstantqual);
+		gck_analyze_node(&analysis, node->targetlist);
 		node = outerPlan(node);
 	}
-	return gck_short_accepts_scan(node, &survey) && !survey.opaque && !query->hasSubLinks &&
+	return gck_short_accepts_scan(node, &analysis) && !analysis.opaque && !query->hasSubLinks &&
 		   !contain_volatile_functions((Node *) query) &&
 		   gck_scan_is_unique((const IndexScan *) node);
 }
@@ -183,6 +188,7 @@ table_sizes(const List *plans)
 	return sizes;
 }
 
+/* Makes the set stale if one of the statement's tables has outgrown its plan. */
 static void
 notice_growth(const GckStatement *statement)
 {
@@ -197,35 +203,64 @@ notice_growth(const GckStatement *statement)
 	}
 }
 
+/* Plans the rewritten queries, and keeps the plans in the statement. */
+static void
+plan_statement(GckStatement *statement, List *queries, bool keyed)
+{
+	GckAnalysis analysis = {.plans = statement->set};
+	int nest_level = gck_run_as_impose_planner(keyed);
+	List *planned = NIL;
+	MemoryContext scratch;
+	ListCell *cell;
+
+	foreach(cell, queries)
+		planned =
+			lappend(planned, plan_query(&analysis, lfirst_node(Query, cell), statement->source));
+	AtEOXact_GUC(true, nest_level);
+
+	scratch = MemoryContextSwitchTo(statement->set->context);
+	statement->plans = copyObject(planned);
+	statement->imposed = analysis.imposed;
+	statement->defers = analysis.defers;
+	statement->sizes = table_sizes(planned);
+	MemoryContextSwitchTo(scratch);
+}
+
+/*
+ * Rewrites and plans an analyzed SELECT, INSERT, UPDATE, DELETE or MERGE, which is not changed.
+ * "keyed" says that the statement is meant to reach few rows, so an index is to be used even while
+ * the table is small.  A statement on a single table is always taken to be so.
+ */
 GckStatement *
 gck_statement_create(GckPlans *plans, Query *query, const char *source, bool keyed)
 {
 	MemoryContext scratch = gck_plans_begin_planning(plans);
 	MemoryContext caller = MemoryContextSwitchTo(scratch);
-	GckAnalysis survey = {.plans = plans};
-	GckStatement *statement;
-	List *planned;
+	GckStatement *statement = MemoryContextAllocZero(plans->context, sizeof(GckStatement));
+	List *queries = rewrite(plans, query);
+
+	Assert(query->commandType != CMD_UTILITY);
+	statement->set = plans;
+	statement->source = MemoryContextStrdup(plans->context, source);
 
 	/* A plan that was made for a table while it was empty must do until it is next analyzed. */
 	keyed |= list_length(query->rtable) == 1 && !query->hasSubLinks;
 
-	planned = rewrite_and_plan(&survey, copyObject(query), source, keyed);
+	if (!plans->generic)
+		statement->replanner = gck_replan_create(plans, query, queries, source, keyed);
+	if (statement->replanner != NULL)
+		statement->imposed = GCK_IMPOSE_ALL;
+	else
+		plan_statement(statement, queries, keyed);
 
-	MemoryContextSwitchTo(plans->context);
-	statement = palloc0(sizeof(GckStatement));
-	statement->environment = plans->environment;
-	statement->source = pstrdup(source);
-	statement->plans = copyObject(planned);
-	statement->pins = survey.pins;
-	statement->set = plans;
-	statement->sizes = table_sizes(planned);
+	plans->deferred_needs = Max(plans->deferred_needs, statement->imposed);
 
-	MemoryContextSwitchTo(scratch);
-	if (list_length(planned) == 1)
+	if (list_length(statement->plans) == 1)
 	{
-		statement->short_path =
-			gck_short_create(plans, linitial(statement->plans), statement->source);
-		statement->point_lookup = is_point_lookup(plans, linitial(planned), query);
+		PlannedStmt *plan = linitial(statement->plans);
+
+		statement->short_path = gck_short_create(plans, plan, statement->source);
+		statement->point_lookup = is_point_lookup(plans, plan, query);
 	}
 
 	/* The text of a statement is not for every caller to see. */
@@ -239,12 +274,97 @@ gck_statement_create(GckPlans *plans, Query *query, const char *source, bool key
 	return statement;
 }
 
+/*
+ * Is this a SELECT that finds at most one row of one table by an immediate unique index, and
+ * looks at nothing but that row and its parameters?  False when in doubt.
+ */
 bool
 gck_statement_is_point_lookup(const GckStatement *statement)
 {
 	return statement->point_lookup;
 }
 
+/* Can it queue a deferred trigger?  Code that needs all settings is code that may write anywhere.
+ */
+bool
+gck_statement_may_defer(const GckStatement *statement)
+{
+	return statement->defers ||
+		   (statement->imposed == GCK_IMPOSE_ALL && gck_deferred_is_possible());
+}
+
+/* Does one of an index scan's conditions name the index's first column? */
+static bool
+bounds_index(List *conditions)
+{
+	ListCell *cell;
+
+	foreach(cell, pull_var_clause((Node *) conditions, 0))
+	{
+		if (lfirst_node(Var, cell)->varattno == 1)
+			return true;
+	}
+	return false;
+}
+
+/* Does the node, or one below it, read the whole of a table or of an index? */
+static bool
+reads_all_rows(const Plan *node)
+{
+	ListCell *cell;
+
+	if (node == NULL)
+		return false;
+	check_stack_depth();
+	switch (nodeTag(node))
+	{
+		case T_SeqScan:
+			return true;
+		case T_IndexScan:
+			return !bounds_index(((const IndexScan *) node)->indexqual);
+		case T_IndexOnlyScan:
+			return !bounds_index(((const IndexOnlyScan *) node)->indexqual);
+		case T_BitmapIndexScan:
+			return !bounds_index(((const BitmapIndexScan *) node)->indexqual);
+		case T_Append:
+		case T_BitmapOr:
+			foreach(cell, IsA(node, Append) ? ((const Append *) node)->appendplans
+											: ((const BitmapOr *) node)->bitmapplans)
+			{
+				if (reads_all_rows(lfirst(cell)))
+					return true;
+			}
+			return false;
+		default:
+			return reads_all_rows(outerPlan(node)) || reads_all_rows(innerPlan(node));
+	}
+}
+
+/* Would running it go straight to its rows by indexes, or else read only very small tables? */
+bool
+gck_statement_is_cheap(GckStatement *statement, ParamListInfo params)
+{
+	bool scans = false;
+	int64 blocks = 0;
+	ListCell *plan;
+	ListCell *cell;
+
+	if (statement->replanner != NULL)
+		return gck_replan_is_cheap(statement->replanner, params);
+	foreach(plan, statement->plans)
+	{
+		scans |= reads_all_rows(lfirst_node(PlannedStmt, plan)->planTree);
+		foreach(cell, lfirst_node(PlannedStmt, plan)->subplans)
+			scans |= reads_all_rows(lfirst(cell));
+	}
+	if (!scans)
+		return true;
+	foreach(cell, table_sizes(statement->plans))
+		blocks += lfirst_int(cell);
+	return blocks <= CHEAP_BLOCKS;
+}
+
+/* Hands a row from the executor to the statement's callback. */
 static bool
 receive_row(TupleTableSlot *row, DestReceiver *self)
 {
@@ -256,6 +376,7 @@ receive_row(TupleTableSlot *row, DestReceiver *self)
 	return gck_output_row(receiver->output, row) || !receiver->selecting;
 }
 
+/* Runs one plan through the executor, with its hooks. */
 static void
 execute_plan(const GckStatement *statement, PlannedStmt *plan, ParamListInfo params,
 			 GckOutput *output)
@@ -288,6 +409,7 @@ execute_plan(const GckStatement *statement, PlannedStmt *plan, ParamListInfo par
 	FreeQueryDesc(query);
 }
 
+/* Runs a statement on the general path. */
 static void
 execute_plans(const GckStatement *statement, ParamListInfo params, GckOutput *output)
 {
@@ -295,7 +417,7 @@ execute_plans(const GckStatement *statement, ParamListInfo params, GckOutput *ou
 	instr_time elapsed;
 	ListCell *cell;
 
-	gck_run_as_impose(statement->environment, statement->pins);
+	gck_run_as_impose(statement->set->environment, statement->imposed);
 	INSTR_TIME_SET_CURRENT(start);
 	foreach(cell, statement->plans)
 	{
@@ -318,11 +440,19 @@ execute_plans(const GckStatement *statement, ParamListInfo params, GckOutput *ou
 		notice_growth(statement);
 }
 
+/*
+ * Runs a statement under the active snapshot, with its triggers, and returns the number of rows
+ * selected or changed.  The callback, which may be NULL, runs in the caller's memory context.
+ * The caller advances the command counter between writes.
+ */
 uint64
 gck_statement_run(GckStatement *statement, ParamListInfo params, GckRowCallback callback, void *arg)
 {
 	GckOutput output = {callback, arg, CurrentMemoryContext, 0};
 
+	Assert(ActiveSnapshotSet());
+	if (statement->replanner != NULL)
+		return gck_replan_run(statement->replanner, params, callback, arg);
 	if (statement->short_path == NULL || !gck_short_run(statement->short_path, params, &output))
 		execute_plans(statement, params, &output);
 	return output.count;

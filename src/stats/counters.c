@@ -64,13 +64,15 @@ const int gck_latency_bounds[] = {10,	25,	  50,	 100,	250,	500,	 1000,
 
 static const char *const fate_names[] = {"commit", "rolled_back", "prepared"};
 
+/* Appends a byte to a key. */
 static void
 put_byte(Key *key, int byte)
 {
+	Assert(key->length < (int) sizeof(key->bytes));
 	key->bytes[key->length++] = (char) byte;
 }
 
-/* Null and empty are one label, as they are to Prometheus. */
+/* Appends a string to a key.  Null and empty are one label, as they are to Prometheus. */
 static void
 put_string(Key *key, const char *string)
 {
@@ -86,6 +88,7 @@ put_string(Key *key, const char *string)
 	put_byte(key, '\0');
 }
 
+/* Returns a copy of a key's next string, or NULL if it is empty, and moves past it. */
 static const char *
 take_string(const char **at)
 {
@@ -95,6 +98,7 @@ take_string(const char **at)
 	return *string ? pstrdup(string) : NULL;
 }
 
+/* Begins a key of this type. */
 static void
 start_key(Key *key, char type, const char *operation)
 {
@@ -103,6 +107,7 @@ start_key(Key *key, char type, const char *operation)
 	put_string(key, operation);
 }
 
+/* Begins a key with an operation, a version and a tenant. */
 static void
 make_subject_key(Key *key, char type, const GckSubject *subject)
 {
@@ -112,7 +117,7 @@ make_subject_key(Key *key, char type, const GckSubject *subject)
 	put_byte(key, subject->tenant != NULL);
 }
 
-/* Returns the rest of the key. */
+/* Undoes make_subject_key(), and returns the rest of the key. */
 static const char *
 read_subject_key(const char *key, GckSubject *subject)
 {
@@ -125,6 +130,7 @@ read_subject_key(const char *key, GckSubject *subject)
 	return key;
 }
 
+/* Spells a series' labels as a key. */
 static void
 make_series_key(Key *key, const GckLabels *labels)
 {
@@ -137,6 +143,7 @@ make_series_key(Key *key, const GckLabels *labels)
 	put_string(key, labels->code);
 }
 
+/* Undoes make_series_key(). */
 static void
 read_series_key(const char *key, GckLabels *labels)
 {
@@ -149,12 +156,14 @@ read_series_key(const char *key, GckLabels *labels)
 	labels->code = take_string(&key);
 }
 
+/* Can the end of the transaction still undo what such a verdict stands for? */
 static bool
 has_fate(const GckLabels *labels)
 {
 	return labels->action == GCK_ACTION_COMMIT && labels->kind != GCK_KIND_OBSERVED;
 }
 
+/* Returns how many of the timed stages such a verdict has run. */
 static int
 stages_run(const GckLabels *labels)
 {
@@ -166,6 +175,7 @@ stages_run(const GckLabels *labels)
 	return labels->gate < GCK_GATE_EFFECT ? GCK_STAGE_EFFECT : GCK_STAGE_COUNT;
 }
 
+/* Gives a model a label of its own, if there is room.  Returns whether it has one. */
 static bool
 model_has_label(const char *operation, const char *model)
 {
@@ -192,6 +202,7 @@ model_has_label(const char *operation, const char *model)
 	return gck_stats_memory_add(key.bytes, key.length, "", 0) != NULL;
 }
 
+/* Returns the series with these labels, or NULL. */
 static Series *
 find_series(const GckLabels *labels)
 {
@@ -201,6 +212,7 @@ find_series(const GckLabels *labels)
 	return gck_stats_memory_find(key.bytes, key.length);
 }
 
+/* Adds a series, and its subject if that is new.  Returns NULL if there is no room. */
 static Series *
 add_series(const GckLabels *labels)
 {
@@ -220,7 +232,9 @@ add_series(const GckLabels *labels)
 								has_fate(labels) ? sizeof(Series) : offsetof(Series, fates[1]));
 }
 
-/* Gives up the labels that there is no room for.  NULL if there is no room even then. */
+/*
+ * Finds or adds a series, giving up the labels that there is no room for.  NULL if even that fails.
+ */
 static Series *
 series_for(GckLabels *labels)
 {
@@ -243,6 +257,7 @@ series_for(GckLabels *labels)
 	return series ? series : add_series(labels);
 }
 
+/* Makes sure that this backend uses the current table.  Returns whether there is one. */
 static bool
 attach(bool create)
 {
@@ -252,6 +267,7 @@ attach(bool create)
 	return gck_stats_memory_attach(create);
 }
 
+/* attach(), as a GckWork. */
 static bool
 attach_or_create(void *unused)
 {
@@ -261,6 +277,7 @@ attach_or_create(void *unused)
 /* When this backend last said that it cannot count.  It says so at most once a minute. */
 static TimestampTz complained_at = 0;
 
+/* Has this backend complained within the last minute? */
 static bool
 complained_lately(void)
 {
@@ -268,6 +285,7 @@ complained_lately(void)
 		   !TimestampDifferenceExceeds(complained_at, GetCurrentTimestamp(), RETRY_AFTER_MS);
 }
 
+/* Logs why a verdict was not counted. */
 static void
 complain(const char *reason)
 {
@@ -277,6 +295,7 @@ complain(const char *reason)
 			errhidestmt(true), errhidecontext(true));
 }
 
+/* Attaches to the counters if need be.  After a failure, does not try again for a minute. */
 static bool
 can_count(void)
 {
@@ -294,6 +313,7 @@ can_count(void)
 	return !failed && gck_stats_memory_is_current();
 }
 
+/* Returns the histogram bucket for a duration. */
 static int
 bucket_of(int64 microseconds)
 {
@@ -304,6 +324,7 @@ bucket_of(int64 microseconds)
 	return bucket;
 }
 
+/* Adds a verdict's times to its subject, and counts it now or when its transaction ends. */
 static void
 add_verdict(Series *series, const GckLabels *labels, const GckTally *tally)
 {
@@ -323,6 +344,12 @@ add_verdict(Series *series, const GckLabels *labels, const GckTally *tally)
 		gck_pending_add_commit(series->fates, &subject->lock, tally);
 }
 
+/*
+ * Counts a finished verdict: call it once, when it is final, and not for a replay or a dry run.
+ * A commit is counted when its transaction ends.  A refusal is counted at once, and logged if the
+ * current subtransaction is rolled back, so call this before raising one.  A lack of shared memory
+ * raises no error.
+ */
 void
 gck_stats_count(const GckRecord *record, GckKind kind)
 {
@@ -350,6 +377,7 @@ gck_stats_count(const GckRecord *record, GckKind kind)
 		complain("the counters' memory is full");
 }
 
+/* Appends a GckCount for each fate of a series that has occurred. */
 static List *
 append_counts(List *counts, const Series *series)
 {
@@ -375,6 +403,7 @@ append_counts(List *counts, const Series *series)
 	return counts;
 }
 
+/* Returns copies of all counts, as a list of GckCount.  This transaction sees its own commits. */
 List *
 gck_stats_counts(void)
 {
@@ -390,6 +419,7 @@ gck_stats_counts(void)
 	return counts;
 }
 
+/* Returns copies of all histograms, as a list of GckLatencies. */
 List *
 gck_stats_latencies(void)
 {

@@ -20,12 +20,6 @@ typedef enum GckKind
 
 extern const char *const gck_kind_names[];
 
-/*
- * Counts a finished verdict: call it once, when it is final, and not for a replay or a dry run.
- * A commit is counted when its transaction ends.  A refusal is counted at once, and logged if the
- * current subtransaction is rolled back, so call this before raising one.  A lack of shared memory
- * raises no error.
- */
 extern void gck_stats_count(const GckRecord *record, GckKind kind);
 
 typedef enum GckStage
@@ -87,7 +81,6 @@ typedef struct GckLatencies
 	GckHistogram stages[GCK_STAGE_COUNT];
 } GckLatencies;
 
-/* Copies, as lists of GckCount and of GckLatencies.  This transaction sees its own commits. */
 extern List *gck_stats_counts(void);
 extern List *gck_stats_latencies(void);
 

@@ -31,7 +31,9 @@ static int nitems = 0;
 static int capacity = 0;
 static int nlines = 0;
 
-/* The statement and its context would quote the proposal, and so would its parameters. */
+/*
+ * Logs an item's refusals, without the statement and its context, which would quote the proposal.
+ */
 static void
 log_refusals(const Item *item)
 {
@@ -47,6 +49,7 @@ log_refusals(const Item *item)
 	error_context_stack = callbacks;
 }
 
+/* Returns the position of the first item at this nesting level or deeper. */
 static int
 first_of_level(int level)
 {
@@ -57,6 +60,7 @@ first_of_level(int level)
 	return first;
 }
 
+/* Pops the items from "first" on: counts the commits, and logs refusals that were rolled back. */
 static void
 settle(int first, GckFate fate)
 {
@@ -83,7 +87,7 @@ settle(int first, GckFate fate)
 	}
 }
 
-/* There must be room for it. */
+/* Adds an item to the stack, or to a like item of its level.  There must be room for it. */
 static void
 push(Item item)
 {
@@ -95,9 +99,11 @@ push(Item item)
 			return;
 		}
 	}
+	Assert(nitems < capacity);
 	items[nitems++] = item;
 }
 
+/* Makes a released subtransaction's items depend on its parent. */
 static void
 hand_to_parent(int level)
 {
@@ -111,6 +117,7 @@ hand_to_parent(int level)
 	}
 }
 
+/* Settles all items. */
 static void
 at_transaction_end(XactEvent event, void *arg)
 {
@@ -122,6 +129,7 @@ at_transaction_end(XactEvent event, void *arg)
 		settle(0, GCK_FATE_PREPARED);
 }
 
+/* Settles a subtransaction's items, or hands them to its parent. */
 static void
 at_subtransaction_end(SubXactEvent event, SubTransactionId own, SubTransactionId parent, void *arg)
 {
@@ -131,6 +139,7 @@ at_subtransaction_end(SubXactEvent event, SubTransactionId own, SubTransactionId
 		settle(first_of_level(GetCurrentTransactionNestLevel()), GCK_FATE_ROLLED_BACK);
 }
 
+/* Pushes an item at the current nesting level. */
 static void
 add(Item item)
 {
@@ -152,12 +161,14 @@ add(Item item)
 		nlines++;
 }
 
+/* Once its fate is known, adds the tally to that one of "fates", under the lock. */
 void
 gck_pending_add_commit(GckTally *fates, slock_t *lock, const GckTally *tally)
 {
 	add((Item){.tally = *tally, .fates = fates, .lock = lock});
 }
 
+/* Adds to "sum" what is still on its way to these "fates". */
 void
 gck_pending_sum_commits(const GckTally *fates, GckTally *sum)
 {
@@ -168,6 +179,7 @@ gck_pending_sum_commits(const GckTally *fates, GckTally *sum)
 	}
 }
 
+/* Drops the commits, for when the memory that they point to goes away. */
 void
 gck_pending_forget_commits(void)
 {
@@ -181,6 +193,7 @@ gck_pending_forget_commits(void)
 	nitems = kept;
 }
 
+/* Logs the refusal if the current subtransaction is rolled back. */
 void
 gck_pending_add_refusal(const GckRecord *record)
 {

@@ -26,16 +26,9 @@ gck_tally_add(GckTally *sum, const GckTally *part)
 		sum->microseconds[stage] += part->microseconds[stage];
 }
 
-/* Once its fate is known, adds the tally to that one of "fates", under the lock. */
 extern void gck_pending_add_commit(GckTally *fates, slock_t *lock, const GckTally *tally);
-
-/* Adds to "sum" what is still on its way to these "fates". */
 extern void gck_pending_sum_commits(const GckTally *fates, GckTally *sum);
-
-/* For when the memory that they point to goes away. */
 extern void gck_pending_forget_commits(void);
-
-/* Logs the refusal if the current subtransaction is rolled back. */
 extern void gck_pending_add_refusal(const GckRecord *record);
 
 #endif

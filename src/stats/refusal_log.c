@@ -22,6 +22,7 @@ struct GckRefusal
 	char text[FLEXIBLE_ARRAY_MEMBER];
 };
 
+/* Copies a refusal's names into one allocation, in the top transaction's memory. */
 GckRefusal *
 gck_refusal_note(const GckRecord *record)
 {
@@ -56,7 +57,10 @@ gck_refusal_note(const GckRecord *record)
 	return refusal;
 }
 
-/* Values are JSON strings, so that none can start a line or a field of its own. */
+/*
+ * Spells the line.  Values are JSON strings, so that none can start a line or a field of its own.
+ * Reads no catalog, so it can be called while a transaction aborts.
+ */
 char *
 gck_refusal_line(const GckRefusal *refusal)
 {

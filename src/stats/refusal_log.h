@@ -9,10 +9,8 @@
 
 typedef struct GckRefusal GckRefusal;
 
-/* One allocation, in the top transaction's memory. */
 extern GckRefusal *gck_refusal_note(const GckRecord *record);
 
-/* Reads no catalog, so it can be called while a transaction aborts. */
 extern char *gck_refusal_line(const GckRefusal *refusal);
 
 #endif

@@ -17,6 +17,7 @@
 
 #define MAX_COLUMNS 12
 
+/* Adds a row to the function's result. */
 static void
 put_row(FunctionCallInfo fcinfo, int count, const GckValue *columns)
 {
@@ -34,6 +35,7 @@ put_row(FunctionCallInfo fcinfo, int count, const GckValue *columns)
 	tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
 }
 
+/* May the current role audit this operation for this tenant? */
 static bool
 may_see(const GckSubject *subject)
 {
@@ -45,6 +47,7 @@ may_see(const GckSubject *subject)
 						   : gck_privilege_held_for_all(operation, GCK_PRIVILEGE_AUDIT);
 }
 
+/* Returns a stage's total time, or null if such verdicts do not run it. */
 static GckValue
 time_spent(const GckCount *count, GckStage stage)
 {
@@ -54,6 +57,7 @@ time_spent(const GckCount *count, GckStage stage)
 
 PG_FUNCTION_INFO_V1(gatecheck_counts);
 
+/* Returns a row for each count that the caller may see. */
 Datum
 gatecheck_counts(PG_FUNCTION_ARGS)
 {
@@ -82,6 +86,7 @@ gatecheck_counts(PG_FUNCTION_ARGS)
 	return (Datum) 0;
 }
 
+/* Adds a row for each bucket of a stage, with the count up to its bound. */
 static void
 put_histogram(FunctionCallInfo fcinfo, const GckLatencies *latencies, GckStage stage)
 {
@@ -104,6 +109,7 @@ put_histogram(FunctionCallInfo fcinfo, const GckLatencies *latencies, GckStage s
 
 PG_FUNCTION_INFO_V1(gatecheck_buckets);
 
+/* Returns the histograms that the caller may see. */
 Datum
 gatecheck_buckets(PG_FUNCTION_ARGS)
 {
@@ -125,6 +131,7 @@ gatecheck_buckets(PG_FUNCTION_ARGS)
 
 PG_FUNCTION_INFO_V1(gatecheck_reset_stats);
 
+/* Starts the database's counters afresh. */
 Datum
 gatecheck_reset_stats(PG_FUNCTION_ARGS)
 {

@@ -70,6 +70,7 @@ typedef enum Outcome
 	ROW_CONTENDED
 } Outcome;
 
+/* Is the command free of statement triggers and transition tables? */
 static bool
 has_only_row_triggers(const TriggerDesc *triggers, CmdType command)
 {
@@ -85,6 +86,7 @@ has_only_row_triggers(const TriggerDesc *triggers, CmdType command)
 		   !triggers->trig_delete_old_table;
 }
 
+/* Does the command fire a BEFORE ROW trigger? */
 static bool
 has_before_row_trigger(const TriggerDesc *triggers, CmdType command)
 {
@@ -96,42 +98,45 @@ has_before_row_trigger(const TriggerDesc *triggers, CmdType command)
 								 : triggers->trig_delete_before_row;
 }
 
+/* Does the plan write at most one row: a list of values, or one found by a unique index? */
 static bool
-accepts_source(const ModifyTable *node, Relation table, GckAnalysis *survey)
+accepts_source(const ModifyTable *node, Relation table, GckAnalysis *analysis)
 {
 	const Plan *source = outerPlan(node);
 
 	if (node->operation == CMD_INSERT)
 	{
-		gck_analyze_node(survey, source->targetlist);
+		gck_analyze_node(analysis, source->targetlist);
 		return IsA(source, Result) && outerPlan(source) == NULL && source->qual == NIL &&
 			   ((const Result *) source)->resconstantqual == NULL &&
 			   list_length(source->targetlist) == RelationGetNumberOfAttributes(table);
 	}
 
 	/* Handing over evaluates the new row once more, which must not show. */
-	return gck_short_accepts_scan(source, survey) && !survey->draws_sequence &&
+	return gck_short_accepts_scan(source, analysis) && !analysis->draws_sequence &&
 		   gck_scan_is_unique((const IndexScan *) source);
 }
 
+/* Is the plan a plain write of one row? */
 static bool
-modify_accepts(const PlannedStmt *plan, Relation table, GckAnalysis *survey)
+modify_accepts(const PlannedStmt *plan, Relation table, GckAnalysis *analysis)
 {
 	const ModifyTable *node = (const ModifyTable *) plan->planTree;
 
-	if (!IsA(node, ModifyTable) || node->operation == CMD_MERGE ||
+	if (!gck_short_server_matches() || !IsA(node, ModifyTable) || node->operation == CMD_MERGE ||
 		node->onConflictAction != ONCONFLICT_NONE || node->withCheckOptionLists != NIL ||
 		rt_fetch(linitial_int(node->resultRelations), plan->rtable)->relid !=
 			RelationGetRelid(table) ||
 		!has_only_row_triggers(table->trigdesc, node->operation) ||
-		!accepts_source(node, table, survey))
+		!accepts_source(node, table, analysis))
 		return false;
 
-	gck_analyze_node(survey, node->returningLists);
-	gck_analyze_target(survey, table, node->operation);
+	gck_analyze_node(analysis, node->returningLists);
+	gck_analyze_target(analysis, table, node->operation);
 	return true;
 }
 
+/* Sets up the ResultRelInfo, so that it holds no reference to the relation cache. */
 static void
 prepare_target(ShortModify *modify, int range_index)
 {
@@ -185,6 +190,7 @@ prepare_new_row(ShortModify *modify, List *targets, ExprContext *context)
 		computed, context, gck_scan_make_slot(modify->table->relation), NULL, NULL);
 }
 
+/* Makes the state of an INSERT, UPDATE or DELETE. */
 static void *
 modify_prepare(const PlannedStmt *plan, GckSetRelation *table, EState *estate)
 {
@@ -214,6 +220,7 @@ modify_prepare(const PlannedStmt *plan, GckSetRelation *table, EState *estate)
 	return modify;
 }
 
+/* Evaluates a projection over a row of the table. */
 static TupleTableSlot *
 project_from(ProjectionInfo *projection, TupleTableSlot *row)
 {
@@ -221,6 +228,7 @@ project_from(ProjectionInfo *projection, TupleTableSlot *row)
 	return ExecProject(projection);
 }
 
+/* Computes an INSERT's row. */
 static TupleTableSlot *
 row_to_insert(const ShortModify *modify)
 {
@@ -252,7 +260,7 @@ complete_row(ShortModify *modify, TupleTableSlot *row)
 	ExecConstraints(modify->target, row, modify->estate);
 }
 
-/* Returns the deferred constraints that must be checked again. */
+/* Adds a row to the indexes.  Returns the deferred constraints that must be checked again. */
 static List *
 insert_index_entries(ShortModify *modify, TupleTableSlot *row, TU_UpdateIndexes which)
 {
@@ -281,6 +289,7 @@ insert_index_entries(ShortModify *modify, TupleTableSlot *row, TU_UpdateIndexes 
 	return recheck;
 }
 
+/* Inserts a row, as ExecInsert() does. */
 static Outcome
 insert_row(ShortModify *modify, TupleTableSlot *row)
 {
@@ -311,6 +320,7 @@ lock_for_triggers(ShortModify *modify, ItemPointer tid)
 							LockWaitBlock, 0, &failure) == TM_Ok;
 }
 
+/* Decides what follows when the table has refused an update or a delete. */
 static Outcome
 not_written(const ShortModify *modify, TM_Result result)
 {
@@ -325,6 +335,7 @@ not_written(const ShortModify *modify, TM_Result result)
 			errhint("Have the trigger change NEW, or make it an AFTER trigger."));
 }
 
+/* Updates a row, as ExecUpdate() does. */
 static Outcome
 update_row(ShortModify *modify, ItemPointer tid, TupleTableSlot *row)
 {
@@ -356,6 +367,7 @@ update_row(ShortModify *modify, ItemPointer tid, TupleTableSlot *row)
 	return ROW_WRITTEN;
 }
 
+/* Deletes a row, as ExecDelete() does. */
 static Outcome
 delete_row(ShortModify *modify, ItemPointer tid)
 {
@@ -381,7 +393,7 @@ delete_row(ShortModify *modify, ItemPointer tid)
 	return ROW_WRITTEN;
 }
 
-/* Sets *row to what RETURNING is to see. */
+/* Finds or computes the row, and writes it.  Sets *row to what RETURNING is to see. */
 static Outcome
 write_row(ShortModify *modify, TupleTableSlot **row)
 {
@@ -407,6 +419,7 @@ write_row(ShortModify *modify, TupleTableSlot **row)
 	return update_row(modify, &tid, *row);
 }
 
+/* Opens the statement's queue of AFTER triggers. */
 static void
 begin_triggers(ResultRelInfo *target)
 {
@@ -416,6 +429,7 @@ begin_triggers(ResultRelInfo *target)
 	AfterTriggerBeginQuery();
 }
 
+/* Fires the statement's AFTER triggers, or defers them. */
 static void
 end_triggers(ResultRelInfo *target)
 {
@@ -426,6 +440,7 @@ end_triggers(ResultRelInfo *target)
 	AfterTriggerEndQuery(NULL);
 }
 
+/* Writes the row, and sends RETURNING's values to the output. */
 static bool
 modify_run(void *state, GckOutput *output)
 {

@@ -8,7 +8,6 @@
  */
 #include "postgres.h"
 
-#include "access/heapam.h"
 #include "access/tableam.h"
 #include "access/xact.h"
 #include "catalog/pg_am.h"
@@ -16,7 +15,6 @@
 #include "executor/executor.h"
 #include "executor/nodeIndexscan.h"
 #include "miscadmin.h"
-#include "storage/bufmgr.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
@@ -45,7 +43,10 @@ struct GckScan
 	IndexScanDesc running; /* NULL between statements */
 };
 
-/* Equality across types may match several keys, as a time zone's repeated hour does. */
+/*
+ * Does the condition allow only one value in this column of the index?  Equality across types may
+ * match several, as a time zone's repeated hour does.
+ */
 static bool
 fixes_column(Relation index, const Node *condition, int column)
 {
@@ -65,6 +66,7 @@ fixes_column(Relation index, const Node *condition, int column)
 	return left == right || family == INTEGER_BTREE_FAM_OID;
 }
 
+/* Do the plan's index conditions fix every column of an immediate unique index? */
 bool
 gck_scan_is_unique(const IndexScan *plan)
 {
@@ -84,6 +86,7 @@ gck_scan_is_unique(const IndexScan *plan)
 	return unique;
 }
 
+/* Makes a slot for a table's rows that holds no reference to the relation cache. */
 TupleTableSlot *
 gck_scan_make_slot(Relation table)
 {
@@ -91,6 +94,7 @@ gck_scan_make_slot(Relation table)
 									table_slot_callbacks(table));
 }
 
+/* Allocates in the current context.  The filter is evaluated in "context". */
 GckScan *
 gck_scan_create(const IndexScan *plan, GckSetRelation *table, LOCKMODE mode, ExprContext *context)
 {
@@ -112,6 +116,7 @@ gck_scan_create(const IndexScan *plan, GckSetRelation *table, LOCKMODE mode, Exp
 	return scan;
 }
 
+/* Opens the index, computes the keys and starts the access method's scan. */
 static void
 begin_scan(GckScan *scan)
 {
@@ -128,6 +133,7 @@ begin_scan(GckScan *scan)
 									scan->key_count);
 }
 
+/* Does the row pass the filter and, if asked, the index's conditions? */
 static bool
 row_qualifies(GckScan *scan, TupleTableSlot *row, bool check_index_condition)
 {
@@ -137,35 +143,7 @@ row_qualifies(GckScan *scan, TupleTableSlot *row, bool check_index_condition)
 		   ExecQual(scan->filter, scan->context);
 }
 
-/* Is there a tenth of the page left, and room for a few more rows like those that it has? */
-static bool
-has_room(Page page)
-{
-	Size room = PageGetHeapFreeSpace(page);
-	Size used = BLCKSZ - ((PageHeader) page)->pd_upper;
-
-	return !PageIsFull(page) && room >= BLCKSZ / 10 &&
-		   room * PageGetMaxOffsetNumber(page) >= 4 * used;
-}
-
-/*
- * The heap prunes a page on arriving at it, if less than the fill factor's reserve is free.  A page
- * that was filled to that mark is thus pruned after every update, at more than the update's cost.
- * It does not prune a page that the scan has pinned already, so pin it, and let the reserve be
- * used first.  As in the server's own test, the page is read unlocked: either answer is safe.
- */
-static void
-pin_first_page(IndexScanDesc scan)
-{
-	IndexFetchHeapData *fetch = (IndexFetchHeapData *) scan->xs_heapfetch;
-
-	if (BufferIsValid(fetch->xs_cbuf))
-		return;
-	fetch->xs_cbuf = ReadBuffer(scan->heapRelation, ItemPointerGetBlockNumber(&scan->xs_heaptid));
-	if (!has_room(BufferGetPage(fetch->xs_cbuf)))
-		heap_page_prune_opt(scan->heapRelation, fetch->xs_cbuf);
-}
-
+/* Stores the scan's next qualifying row in the slot.  Returns false at the end. */
 static bool
 fetch_next(GckScan *scan, TupleTableSlot *row)
 {
@@ -176,13 +154,10 @@ fetch_next(GckScan *scan, TupleTableSlot *row)
 	if (scan->running == NULL)
 		begin_scan(scan);
 
-	/* An MVCC snapshot sees at most one row for each index entry. */
-	while (index_getnext_tid(scan->running, direction) != NULL)
+	while (index_getnext_slot(scan->running, direction, row))
 	{
 		CHECK_FOR_INTERRUPTS();
-		pin_first_page(scan->running);
-		if (index_fetch_heap(scan->running, row) &&
-			row_qualifies(scan, row, scan->running->xs_recheck))
+		if (row_qualifies(scan, row, scan->running->xs_recheck))
 		{
 			gck_plans_remember_row(scan->table, &row->tts_tid);
 			return true;
@@ -191,6 +166,10 @@ fetch_next(GckScan *scan, TupleTableSlot *row)
 	return false;
 }
 
+/*
+ * Returns the next row that passes the filter, or NULL.  The first call starts the scan in the
+ * current memory context, which must last until gck_scan_end().
+ */
 TupleTableSlot *
 gck_scan_next(GckScan *scan)
 {
@@ -213,9 +192,11 @@ fetch_last_row(GckScan *scan)
 		   row_qualifies(scan, scan->row, true);
 }
 
+/* Runs the whole of a unique scan.  Returns its row or NULL, unless it sets *several. */
 TupleTableSlot *
 gck_scan_only_row(GckScan *scan, bool *several)
 {
+	Assert(scan->running == NULL);
 	*several = false;
 	if (fetch_last_row(scan))
 		return scan->row;
@@ -225,6 +206,7 @@ gck_scan_only_row(GckScan *scan, bool *several)
 	return scan->row;
 }
 
+/* Ends the scan, if it has begun, and releases its buffers. */
 void
 gck_scan_end(GckScan *scan)
 {

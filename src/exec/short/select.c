@@ -16,45 +16,48 @@
 
 typedef struct ShortSelect
 {
-	ResultState insert_effect; /* first, so that the node leads back here */
+	ResultState stand_in; /* first, so that the node leads back here */
 	GckScan *scan;
 	ProjectionInfo *projection;
 	PlanState *top; /* NULL if the scan is the whole plan */
 } ShortSelect;
 
+/* Is it a node that holds nothing but memory, and so can be kept?  If so, analyzes it. */
 static bool
-accepts_upper_node(const Plan *node, GckAnalysis *survey)
+accepts_upper_node(const Plan *node, GckAnalysis *analysis)
 {
 	if (IsA(node, Result))
-		gck_analyze_node(survey, ((const Result *) node)->resconstantqual);
+		gck_analyze_node(analysis, ((const Result *) node)->resconstantqual);
 	else if (IsA(node, Limit) && ((const Limit *) node)->limitOption == LIMIT_OPTION_COUNT)
 	{
-		gck_analyze_node(survey, ((const Limit *) node)->limitOffset);
-		gck_analyze_node(survey, ((const Limit *) node)->limitCount);
+		gck_analyze_node(analysis, ((const Limit *) node)->limitOffset);
+		gck_analyze_node(analysis, ((const Limit *) node)->limitCount);
 	}
 	else if (!IsA(node, Agg) || ((const Agg *) node)->aggstrategy != AGG_PLAIN ||
 			 ((const Agg *) node)->groupingSets != NIL)
 		return false;
 
-	gck_analyze_node(survey, node->qual);
-	gck_analyze_node(survey, node->targetlist);
+	gck_analyze_node(analysis, node->qual);
+	gck_analyze_node(analysis, node->targetlist);
 	return true;
 }
 
+/* Is the plan one index scan, under nodes that can be kept? */
 static bool
-select_accepts(const PlannedStmt *plan, Relation table, GckAnalysis *survey)
+select_accepts(const PlannedStmt *plan, Relation table, GckAnalysis *analysis)
 {
 	const Plan *node = plan->planTree;
 
-	while (node != NULL && accepts_upper_node(node, survey))
+	while (node != NULL && gck_short_server_matches() && accepts_upper_node(node, analysis))
 		node = outerPlan(node);
-	return gck_short_accepts_scan(node, survey);
+	return gck_short_accepts_scan(node, analysis);
 }
 
+/* Returns the scan's next row, projected, or NULL.  It is the stand-in's ExecProcNode. */
 static TupleTableSlot *
-next_scanned_row(PlanState *insert_effect)
+next_scanned_row(PlanState *stand_in)
 {
-	ShortSelect *select = (ShortSelect *) insert_effect;
+	ShortSelect *select = (ShortSelect *) stand_in;
 
 	return gck_scan_next(select->scan) != NULL ? ExecProject(select->projection) : NULL;
 }
@@ -78,6 +81,7 @@ make_stand_in(const Plan *scan)
 	return node;
 }
 
+/* Starts the executor's nodes above the scan, with the stand-in as their child. */
 static void
 start_upper_nodes(ShortSelect *select, const PlannedStmt *plan, EState *estate)
 {
@@ -94,11 +98,12 @@ start_upper_nodes(ShortSelect *select, const PlannedStmt *plan, EState *estate)
 	while (parent_state->plan != parent)
 		parent_state = outerPlanState(parent_state);
 
-	select->insert_effect = *castNode(ResultState, outerPlanState(parent_state));
-	ExecSetExecProcNode(&select->insert_effect.ps, next_scanned_row);
-	outerPlanState(parent_state) = &select->insert_effect.ps;
+	select->stand_in = *castNode(ResultState, outerPlanState(parent_state));
+	ExecSetExecProcNode(&select->stand_in.ps, next_scanned_row);
+	outerPlanState(parent_state) = &select->stand_in.ps;
 }
 
+/* Makes the state of a SELECT. */
 static void *
 select_prepare(const PlannedStmt *plan, GckSetRelation *table, EState *estate)
 {
@@ -116,6 +121,7 @@ select_prepare(const PlannedStmt *plan, GckSetRelation *table, EState *estate)
 	return select;
 }
 
+/* Sends all rows to the output, or as many as it wants. */
 static bool
 select_run(void *state, GckOutput *output)
 {
@@ -126,7 +132,7 @@ select_run(void *state, GckOutput *output)
 	for (;;)
 	{
 		TupleTableSlot *row =
-			select->top ? ExecProcNode(select->top) : next_scanned_row(&select->insert_effect.ps);
+			select->top ? ExecProcNode(select->top) : next_scanned_row(&select->stand_in.ps);
 
 		if (TupIsNull(row))
 			break;

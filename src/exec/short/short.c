@@ -17,6 +17,7 @@
 #include "catalog/catalog.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
+#include "utils/guc.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
@@ -32,7 +33,7 @@ struct GckShortPath
 	const char *source;
 	GckSetRelation *table;
 	const GckShortMethods *methods;
-	GckImposed pins;
+	GckImposed imposed;
 
 	EState *estate; /* owns the state and run_context */
 	MemoryContext run_context;
@@ -40,25 +41,40 @@ struct GckShortPath
 	bool running;
 };
 
+/* Is this an index scan that scan.h can run?  If so, analyzes it. */
 bool
-gck_short_accepts_scan(const Plan *node, GckAnalysis *survey)
+gck_short_accepts_scan(const Plan *node, GckAnalysis *analysis)
 {
 	const IndexScan *scan = (const IndexScan *) node;
 
 	if (node == NULL || !IsA(node, IndexScan) || scan->indexorderby != NIL)
 		return false;
-	gck_analyze_node(survey, scan->indexqualorig);
-	gck_analyze_node(survey, node->qual);
-	gck_analyze_node(survey, node->targetlist);
+	gck_analyze_node(analysis, scan->indexqualorig);
+	gck_analyze_node(analysis, node->qual);
+	gck_analyze_node(analysis, node->targetlist);
 	return true;
 }
 
+/* Projects a target list into a new virtual slot. */
 ProjectionInfo *
 gck_short_projection(List *targets, ExprContext *context)
 {
 	TupleTableSlot *slot = MakeSingleTupleTableSlot(ExecTypeFromTL(targets), &TTSOpsVirtual);
 
 	return ExecBuildProjectionInfo(targets, context, slot, NULL, NULL);
+}
+
+/*
+ * Is the server the very release that this library was built against?  Minor releases have changed
+ * the size of the executor's structs, and mend code that short paths mirror.
+ */
+bool
+gck_short_server_matches(void)
+{
+	static const char *const volatile built_against = "built against " CppAsString2(PG_VERSION_NUM);
+
+	return strcmp(strrchr(built_against, ' ') + 1,
+				  GetConfigOption("server_version_num", false, false)) == 0;
 }
 
 /* Returns the only table that the plan names, views aside, or NULL. */
@@ -81,13 +97,14 @@ only_table(const PlannedStmt *plan)
 	return table;
 }
 
+/* Returns NULL if the plan has no short path.  It and its source must last as long as the set. */
 GckShortPath *
 gck_short_create(GckPlans *plans, PlannedStmt *plan, const char *source)
 {
 	const GckShortMethods *methods =
 		plan->commandType == CMD_SELECT ? &gck_short_select : &gck_short_modify;
 	const RangeTblEntry *entry = only_table(plan);
-	GckAnalysis survey = {.plans = plans};
+	GckAnalysis analysis = {.plans = plans};
 	GckShortPath *path;
 	Relation table;
 	bool accepted;
@@ -97,7 +114,7 @@ gck_short_create(GckPlans *plans, PlannedStmt *plan, const char *source)
 
 	table = table_open(entry->relid, NoLock);
 	accepted = table->rd_tableam == GetHeapamTableAmRoutine() && !IsCatalogRelation(table) &&
-			   methods->accepts(plan, table, &survey) && !survey.opaque;
+			   methods->accepts(plan, table, &analysis) && !analysis.opaque;
 	table_close(table, NoLock);
 	if (!accepted)
 		return NULL;
@@ -108,10 +125,11 @@ gck_short_create(GckPlans *plans, PlannedStmt *plan, const char *source)
 	path->source = source;
 	path->table = gck_plans_use_relation(plans, entry->relid, entry->rellockmode);
 	path->methods = methods;
-	path->pins = survey.pins;
+	path->imposed = analysis.imposed;
 	return path;
 }
 
+/* Makes the state that a short path keeps, in place of any that an error has left. */
 static void
 prepare(GckShortPath *path)
 {
@@ -138,6 +156,7 @@ prepare(GckShortPath *path)
 	MemoryContextSwitchTo(caller);
 }
 
+/* Runs the statement once, and frees what that allocated. */
 static bool
 run_prepared(GckShortPath *path, ParamListInfo params, GckOutput *output)
 {
@@ -145,6 +164,7 @@ run_prepared(GckShortPath *path, ParamListInfo params, GckOutput *output)
 	ListCell *cell;
 	bool done;
 
+	Assert(path->running && CurrentMemoryContext == output->context);
 	estate->es_snapshot = GetActiveSnapshot();
 	foreach(cell, estate->es_exprcontexts)
 		((ExprContext *) lfirst(cell))->ecxt_param_list_info = params;
@@ -158,6 +178,7 @@ run_prepared(GckShortPath *path, ParamListInfo params, GckOutput *output)
 	return done;
 }
 
+/* May the short path be taken right now? */
 static bool
 is_available(const GckShortPath *path)
 {
@@ -168,6 +189,7 @@ is_available(const GckShortPath *path)
 	return path->plan->commandType == CMD_SELECT || !(XactReadOnly || IsInParallelMode());
 }
 
+/* Returns false if the executor must run the statement this time. */
 bool
 gck_short_run(GckShortPath *path, ParamListInfo params, GckOutput *output)
 {
@@ -177,7 +199,7 @@ gck_short_run(GckShortPath *path, ParamListInfo params, GckOutput *output)
 		return false;
 
 	CHECK_FOR_INTERRUPTS();
-	gck_run_as_impose(path->plans->environment, path->pins);
+	gck_run_as_impose(path->plans->environment, path->imposed);
 
 	/* An extension that audits or vetoes access is asked each time. */
 	if (path->state == NULL || ExecutorCheckPerms_hook != NULL)

@@ -37,8 +37,8 @@ gck_output_row(const GckOutput *output, TupleTableSlot *row)
 /* One kind of short path. */
 typedef struct GckShortMethods
 {
-	/* Is the plan of this kind?  Surveys all that it would evaluate.  The table is locked. */
-	bool (*accepts)(const PlannedStmt *plan, Relation table, GckAnalysis *survey);
+	/* Is the plan of this kind?  Analyzes all that it would evaluate.  The table is locked. */
+	bool (*accepts)(const PlannedStmt *plan, Relation table, GckAnalysis *analysis);
 
 	/* Makes the state to keep, in the current context.  It must hold no pin or reference. */
 	void *(*prepare)(const PlannedStmt *plan, GckSetRelation *table, EState *estate);
@@ -55,16 +55,10 @@ extern const GckShortMethods gck_short_modify;
 
 typedef struct GckShortPath GckShortPath;
 
-/* Returns NULL if the plan has no short path.  It and its source must last as long as the set. */
+extern bool gck_short_server_matches(void);
 extern GckShortPath *gck_short_create(GckPlans *plans, PlannedStmt *plan, const char *source);
-
-/* Returns false if the executor must run the statement this time. */
 extern bool gck_short_run(GckShortPath *path, ParamListInfo params, GckOutput *output);
-
-/* For the methods: is this an index scan that scan.h can run?  If so, surveys it. */
-extern bool gck_short_accepts_scan(const Plan *node, GckAnalysis *survey);
-
-/* For the methods: projects a target list into a new virtual slot. */
+extern bool gck_short_accepts_scan(const Plan *node, GckAnalysis *analysis);
 extern ProjectionInfo *gck_short_projection(List *targets, ExprContext *context);
 
 #endif
