@@ -91,6 +91,7 @@ SELECT gate_drop_fixture('refund', 't2'), count(*) FROM gate_fixtures;
 SELECT FROM gate_define('refund', '1', refund_schema(), refund_steps());
 SELECT gate_drop('refund');
 SELECT count(*) FROM gate_fixtures;
+DROP OWNED BY regress_nobody, regress_agent, regress_auditor;
 DROP ROLE regress_nobody, regress_agent, regress_auditor;
 
 -- Written by hand: per-element rows, totals, the clock, and facts that are absent or malformed.

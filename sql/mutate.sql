@@ -107,4 +107,5 @@ SELECT outcome(format('SELECT gate_mutate(%L, %L, %L)', 'capped', :'good', '{"te
 SELECT outcome(format('SELECT gate_mutate(%L, %L, version => %L)', 'capped', :'good', '3'));
 RESET ROLE;
 SELECT mutation FROM gate_mutate('capped', :'good', :'t1') WHERE mutation ~ 'another|row|limit';
+DROP OWNED BY regress_agent, regress_auditor;
 DROP ROLE regress_agent, regress_auditor;

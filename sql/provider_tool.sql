@@ -78,4 +78,5 @@ SELECT gate_tool('pay', 'mcp') ->> 'name';
 SELECT outcome($$SELECT gate_tool('seat', 'gemini')$$);
 RESET ROLE;
 SELECT gate_revoke('pay', 'regress_agent');
+DROP OWNED BY regress_agent;
 DROP ROLE regress_agent;

@@ -25,6 +25,7 @@ SELECT gate_tools('ollama') -> 0, gate_tools('ollama') ->> 0 = gate_tool('add', 
 SELECT gate_tools('openai');
 RESET ROLE;
 SELECT count(gate_drop(operation)) FROM (SELECT DISTINCT operation FROM gate_contracts) AS c;
+DROP OWNED BY regress_agent;
 DROP ROLE regress_agent;
 
 -- Of so many tools, each with so many properties of this kind: how many are listed, and how many are strict?

@@ -98,5 +98,5 @@ SELECT operation, count(*) FROM gatecheck.receipt GROUP BY 1;
 BEGIN READ ONLY;
 SELECT outcome($$SELECT gate_prune('0')$$);
 ROLLBACK;
-DROP OWNED BY regress_owner;
+DROP OWNED BY regress_owner, regress_auditor;
 DROP ROLE regress_owner, regress_auditor;

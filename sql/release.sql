@@ -30,6 +30,7 @@ SELECT outcome($$SELECT gate_release('refund')$$);
 SET ROLE regress_auditor;
 SELECT r -> 'fixtures', r -> 'mutations', r -> 'untripped_rules' FROM gate_release('refund') AS r;
 RESET ROLE;
+DROP OWNED BY regress_agent, regress_auditor;
 DROP ROLE regress_agent, regress_auditor;
 
 -- So are the owner's, once the rows have moved on.

@@ -70,4 +70,5 @@ SELECT send('k8', '{"orderId": "flagged", "amount": 1}');
 RESET ROLE;
 SELECT order_id, amount FROM refunds ORDER BY id;
 SELECT attempt, code, repair_of IS NOT NULL FROM gate_receipts WHERE key = 'k3' ORDER BY decided_at;
+DROP OWNED BY regress_senior, regress_agent;
 DROP ROLE regress_senior, regress_agent;

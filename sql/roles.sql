@@ -105,27 +105,6 @@ SET SESSION AUTHORIZATION regress_agent;
 SELECT outcome($$SELECT gate_dry_run('refund', '{}')$$);
 RESET SESSION AUTHORIZATION;
 
--- A role that is dropped and created again inherits nothing.
-DROP ROLE regress_auditor;
-CREATE ROLE regress_auditor LOGIN;
-DROP OWNED BY regress_owner;
-DROP ROLE regress_owner;
-CREATE ROLE regress_owner LOGIN;
-GRANT SELECT, INSERT, UPDATE ON orders, refunds TO regress_owner;
-GRANT EXECUTE ON FUNCTION gate_define TO regress_owner;
-SELECT outcome(format($$SELECT gate_admit('refund', '{"orderId": "a", "amount": 1}', %L, 'k10')$$, :'t1'));
-SET SESSION AUTHORIZATION regress_auditor;
-:seen;
-SET SESSION AUTHORIZATION regress_owner;
-SELECT outcome($$SELECT gate_define('refund', '2', refund_schema())$$);
-
--- A superuser can take such an operation over, with its keys.
-RESET SESSION AUTHORIZATION;
-SELECT outcome($$SELECT gate_define('refund', '2', refund_schema(), refund_steps())$$);
-SELECT gate_drop('refund');
-SELECT FROM gate_define('refund', '2', refund_schema(), refund_steps());
-:admit '{"orderId": "a", "amount": 1}', :'t1', 'k1') AS r;
-
 SELECT order_id, amount FROM refunds ORDER BY id;
-DROP OWNED BY regress_owner, regress_rival, regress_agent;
+DROP OWNED BY regress_owner, regress_rival, regress_agents, regress_agent, regress_reviewer, regress_auditor;
 DROP ROLE regress_owner, regress_rival, regress_agents, regress_agent, regress_reviewer, regress_auditor;

@@ -163,4 +163,5 @@ DROP EXTENSION gatecheck CASCADE;
 CREATE EXTENSION gatecheck;
 SELECT FROM gate_define('refund', '1', refund_schema());
 SELECT count(*) FROM gate_stats;
+DROP OWNED BY regress_agent, regress_auditor, regress_pinned;
 DROP ROLE regress_agent, regress_auditor, regress_pinned;

@@ -2,7 +2,7 @@
 
 CREATE TABLE gatecheck.operation (
     operation text COLLATE "C" PRIMARY KEY,
-    owner regrole NOT NULL
+    owner regrole NOT NULL              -- may lag after REASSIGN OWNED: read it through gatecheck.owner()
 );
 
 CREATE TABLE gatecheck.version (
@@ -32,6 +32,8 @@ CREATE TABLE gatecheck.privilege (
     role regrole,
     privilege text COLLATE "C" CHECK (privilege IN ('admit', 'review', 'audit')),
     context jsonb,
+    context_sql text,
+    settings jsonb,                     -- those that context_sql was written under
     PRIMARY KEY (operation, role, privilege)
 );
 
@@ -57,10 +59,30 @@ ALTER TABLE gatecheck.operation ENABLE ALWAYS TRIGGER changed;
 ALTER TABLE gatecheck.version ENABLE ALWAYS TRIGGER changed;
 ALTER TABLE gatecheck.privilege ENABLE ALWAYS TRIGGER changed;
 
--- The filter of every view: does the current user hold this privilege, for this tenant?
--- A null tenant stands for a row that belongs to no tenant in particular.
-CREATE FUNCTION gatecheck.may(operation text, privilege text, tenant text) RETURNS boolean
-    LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'gatecheck_may';
+-- Each operation has an empty function here, through which the server knows its owner and grantees.
+CREATE SCHEMA gatecheck_roles;
+COMMENT ON SCHEMA gatecheck_roles IS 'one empty function for each operation of gatecheck, with its owner and grantees';
+
+CREATE FUNCTION gatecheck.owner(operation text, recorded regrole) RETURNS regrole
+    LANGUAGE c AS 'MODULE_PATHNAME', 'gatecheck_owner';
+
+CREATE FUNCTION gatecheck.follow_roles() RETURNS trigger
+    LANGUAGE c AS 'MODULE_PATHNAME', 'gatecheck_follow_roles';
+REVOKE ALL ON FUNCTION gatecheck.follow_roles() FROM PUBLIC;
+CREATE TRIGGER roles AFTER INSERT OR UPDATE OR DELETE ON gatecheck.operation
+    FOR EACH ROW EXECUTE FUNCTION gatecheck.follow_roles();
+CREATE TRIGGER roles AFTER INSERT OR DELETE ON gatecheck.privilege
+    FOR EACH ROW EXECUTE FUNCTION gatecheck.follow_roles();
+ALTER TABLE gatecheck.operation ENABLE ALWAYS TRIGGER roles;
+ALTER TABLE gatecheck.privilege ENABLE ALWAYS TRIGGER roles;
+
+CREATE FUNCTION gatecheck.settle_roles() RETURNS event_trigger
+    LANGUAGE c AS 'MODULE_PATHNAME', 'gatecheck_settle_roles';
+REVOKE ALL ON FUNCTION gatecheck.settle_roles() FROM PUBLIC;
+CREATE EVENT TRIGGER gatecheck_roles ON ddl_command_start
+    WHEN TAG IN ('DROP OWNED', 'CREATE PUBLICATION', 'ALTER PUBLICATION')
+    EXECUTE FUNCTION gatecheck.settle_roles();
+ALTER EVENT TRIGGER gatecheck_roles ENABLE ALWAYS;
 
 -- Compiled into contracts: returns the value, or raises if a cast to that type would change it.
 CREATE FUNCTION gatecheck.exact(value anyelement, type oid, typmod integer) RETURNS anyelement

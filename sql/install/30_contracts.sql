@@ -75,7 +75,12 @@ CREATE FUNCTION gate_drop(operation text, version text = NULL)
     RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'gatecheck_drop';
 COMMENT ON FUNCTION gate_drop IS 'drops one version of a contract, or all; keys, receipts and grants stay';
 
-CREATE FUNCTION gate_grant(operation text, role regrole, privilege text = 'admit', context jsonb = NULL)
+CREATE FUNCTION gate_set_owner(operation text, role regrole)
+    RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'gatecheck_set_owner';
+COMMENT ON FUNCTION gate_set_owner IS 'gives an operation to another role, as which its contracts then run';
+
+CREATE FUNCTION gate_grant(operation text, role regrole, privilege text = 'admit', context jsonb = NULL,
+                           context_sql text = NULL)
     RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'gatecheck_grant';
 COMMENT ON FUNCTION gate_grant IS 'lets a role admit, review or audit an operation, with these context fields pinned';
 
@@ -88,8 +93,9 @@ CREATE FOREIGN TABLE gatecheck.visible_contracts (
     schema json, context json, steps jsonb, version_field text, require_key boolean, max_attempts integer, keep text,
     hold_for interval, settings jsonb, description text, repeatable boolean
 ) SERVER gatecheck OPTIONS (privileges 'audit review', query $$
-    SELECT operation, version, state, encode(hash, 'hex') AS hash, owner, defined_at, schema, context,
-           steps, version_field, require_key, max_attempts, keep, hold_for, settings, description, repeatable
+    SELECT operation, version, state, encode(hash, 'hex') AS hash, gatecheck.owner(operation, owner) AS owner,
+           defined_at, schema, context, steps, version_field, require_key, max_attempts, keep, hold_for, settings,
+           description, repeatable
     FROM gatecheck.version LEFT JOIN gatecheck.operation USING (operation)
 $$);
 CREATE VIEW gate_contracts AS TABLE gatecheck.visible_contracts;

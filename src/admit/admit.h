@@ -95,9 +95,6 @@ typedef struct GckBatch
 extern void gck_request_init(GckRequest *request, const char *operation, Jsonb *context,
 							 const Jsonb *meta);
 
-/* Raises unless the argument of this name is a JSON object. */
-extern void gck_request_require_object(const char *what, const Jsonb *document);
-
 /* Runs the pipeline, and returns a decided GckAdmission for each request. */
 extern List *gck_pipeline_run(const GckBatch *batch);
 

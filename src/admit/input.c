@@ -14,20 +14,12 @@
 #include "admit/phases.h"
 #include "admit/step.h"
 #include "admit/verdict.h"
+#include "base/arguments.h"
 #include "base/text.h"
 #include "catalog/privilege.h"
 #include "json/builder.h"
 #include "json/convert.h"
 #include "json/parse.h"
-
-void
-gck_request_require_object(const char *what, const Jsonb *document)
-{
-	if (gck_json_root(document).kind != GCK_JSON_OBJECT)
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("%s must be a JSON object", what),
-				errhint("Pass the object itself, not a string that spells it."));
-}
 
 static const char *
 meta_field(const Jsonb *meta, const char *name)
@@ -47,10 +39,9 @@ gck_request_init(GckRequest *request, const char *operation, Jsonb *context, con
 	if (context == NULL)
 		context = gck_json_empty_object();
 	request->context = gck_privilege_pin(request->operation, GCK_PRIVILEGE_ADMIT, context);
-	gck_request_require_object("context", context);
 	if (meta && gck_json_root(meta).kind != GCK_JSON_NULL)
 	{
-		gck_request_require_object("meta", meta);
+		gck_check_object("meta", meta);
 		request->model = meta_field(meta, "model");
 		request->correlation_id = meta_field(meta, "correlation_id");
 	}

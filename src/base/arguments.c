@@ -12,6 +12,18 @@
 
 #include "base/arguments.h"
 
+/* Tells whether an argument is null.  Until the extension is updated, a new one is not passed. */
+static bool
+is_null(FunctionCallInfo fcinfo, int number)
+{
+	if (number >= PG_NARGS())
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("gatecheck library version %s does not match the installed function %s",
+					   GATECHECK_VERSION, get_func_name(fcinfo->flinfo->fn_oid)),
+				errhint("Run ALTER EXTENSION gatecheck UPDATE, in a new connection."));
+	return PG_ARGISNULL(number);
+}
+
 Datum
 gck_required_argument(FunctionCallInfo fcinfo, int number)
 {
@@ -20,7 +32,7 @@ gck_required_argument(FunctionCallInfo fcinfo, int number)
 	char **names;
 	char *modes;
 
-	if (!PG_ARGISNULL(number))
+	if (!is_null(fcinfo, number))
 		return PG_GETARG_DATUM(number);
 	get_func_arg_info(SearchSysCacheCopy1(PROCOID, ObjectIdGetDatum(function)), &types, &names,
 					  &modes);
@@ -39,13 +51,13 @@ gck_required_text(FunctionCallInfo fcinfo, int number)
 char *
 gck_optional_text(FunctionCallInfo fcinfo, int number)
 {
-	return PG_ARGISNULL(number) ? NULL : TextDatumGetCString(PG_GETARG_DATUM(number));
+	return is_null(fcinfo, number) ? NULL : TextDatumGetCString(PG_GETARG_DATUM(number));
 }
 
 Jsonb *
 gck_optional_jsonb(FunctionCallInfo fcinfo, int number)
 {
-	return PG_ARGISNULL(number) ? NULL : PG_GETARG_JSONB_P(number);
+	return is_null(fcinfo, number) ? NULL : PG_GETARG_JSONB_P(number);
 }
 
 int
@@ -74,4 +86,14 @@ gck_check_name(const char *what, const char *name, int max)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				length == 0 ? errmsg("%s is empty", what) : errmsg("%s is too long", what),
 				errhint("Use from 1 to %d bytes.", max));
+}
+
+/* Raises unless the document is a JSON object. */
+void
+gck_check_object(const char *what, const Jsonb *document)
+{
+	if (!JB_ROOT_IS_OBJECT(document))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("%s must be a JSON object", what),
+				errhint("Pass the object itself, not a string that spells it."));
 }

@@ -22,4 +22,7 @@ extern int gck_choose(const char *what, const char *word, const char *const *cho
 /* Raises unless the name has from 1 to "max" bytes. */
 extern void gck_check_name(const char *what, const char *name, int max);
 
+/* Raises unless the document is a JSON object. */
+extern void gck_check_object(const char *what, const Jsonb *document);
+
 #endif

@@ -27,6 +27,11 @@
 #define build_attrmap_by_name(from, to, missing_ok) build_attrmap_by_name(from, to)
 #endif
 
+/* 16 tells being a member of a role from being able to become it. */
+#if PG_VERSION_NUM < 160000
+#define check_can_set_role check_is_member_of_role
+#endif
+
 /* 16 renamed "relfilenode". */
 #if PG_VERSION_NUM < 160000
 #define rd_firstRelfilelocatorSubid rd_firstRelfilenodeSubid

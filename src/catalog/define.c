@@ -14,6 +14,7 @@
 #include "utils/timestamp.h"
 
 #include "base/arguments.h"
+#include "catalog/anchor.h"
 #include "catalog/define.h"
 #include "catalog/private.h"
 #include "catalog/privilege.h"
@@ -28,51 +29,75 @@ static const char default_context[] =
 	"{\"type\": \"object\", \"properties\": "
 	"{\"tenant\": {\"type\": [\"string\", \"null\"]}, \"actor\": {\"type\": [\"string\", \"null\"]}}}";
 
+/* Holds off other changes to the operation until the transaction ends. */
 void
 gck_define_take_turn(const char *operation)
 {
-	gck_private_execute("UPDATE gatecheck.operation SET owner = owner WHERE operation = $1",
-						GCK_VALUES(gck_text_value(operation)));
+	/* A dump leaves out a row that names a dropped role; its anchor says whose it is now. */
+	gck_private_execute(
+		"INSERT INTO gatecheck.operation AS o VALUES ($1, gatecheck.owner($1, NULL)) "
+		"ON CONFLICT (operation) DO UPDATE SET owner = gatecheck.owner($1, o.owner)",
+		GCK_VALUES(gck_text_value(operation)));
 	CommandCounterIncrement();
 }
 
+/* Looks up an operation that must be the current user's. */
+static const GckOperation *
+get_own(const char *name, bool may_be_empty)
+{
+	const GckOperation *operation = may_be_empty ? gck_operation_find(name) : NULL;
+
+	if (operation == NULL)
+		operation = gck_operation_get(name);
+	gck_privilege_require_owner(operation);
+	return operation;
+}
+
+/*
+ * Takes the turn of an operation that the current user owns, and returns it as of then.  Unless it
+ * "may_be_empty", it must have a version.
+ */
 const GckOperation *
-gck_define_lock(const char *operation)
+gck_define_lock(const char *operation, bool may_be_empty)
 {
-	gck_privilege_require_owner(gck_operation_get(operation));
+	get_own(operation, may_be_empty);
 	gck_define_take_turn(operation);
-	return gck_operation_get(operation);
+	return get_own(operation, may_be_empty);
 }
 
-static bool
-is_orphan(const GckOperation *operation)
+/* Gives an operation, whose turn is held, to a role; or to nobody, for InvalidOid. */
+void
+gck_define_set_owner(const char *operation, Oid owner)
 {
-	return !SearchSysCacheExists1(AUTHOID, ObjectIdGetDatum(operation->owner));
+	gck_private_execute("UPDATE gatecheck.operation SET owner = $2 WHERE operation = $1",
+						GCK_VALUES(gck_text_value(operation), gck_value(REGROLEOID, owner)));
+	CommandCounterIncrement();
 }
 
-/* Makes a new operation the current user's. */
+/* Takes an operation's turn in order to define a version.  A new one becomes the current user's. */
 static const GckOperation *
 claim(const char *name)
 {
-	const GckOperation *operation = gck_operation_find(name);
+	const GckOperation *operation;
 
-	/* Its receipts and keys come with the name, so a dropped role's is not for anyone to take. */
-	if (operation)
-		gck_privilege_require_owner(operation);
-	if (operation && is_orphan(operation) && operation->versions != NIL)
-		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("the role that owned operation \"%s\" has been dropped", name),
-				errhint("Remove its versions with gate_drop first."));
-	gck_private_execute(
-		"INSERT INTO gatecheck.operation AS o VALUES ($1, $2) "
-		"ON CONFLICT (operation) DO UPDATE SET owner = CASE WHEN $3 THEN $2 ELSE o.owner END",
-		GCK_VALUES(gck_text_value(name), gck_value(REGROLEOID, GetUserId()),
-				   gck_value(BOOLOID, BoolGetDatum(operation && is_orphan(operation)))));
+	/* A schema-only dump brings anchors without their operations.  Those are anyone's to claim. */
+	if (gck_operation_find(name) == NULL &&
+		gck_private_execute(
+			"INSERT INTO gatecheck.operation VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING true",
+			GCK_VALUES(gck_text_value(name), gck_value(REGROLEOID, GetUserId()))))
+		gck_anchor_set_owner(name, GetUserId());
 	CommandCounterIncrement();
 
-	operation = gck_operation_find(name);
-	gck_privilege_require_owner(operation);
-	return operation;
+	/* Receipts and keys come with the name, so one that has no owner is for a superuser only. */
+	operation = gck_define_lock(name, true);
+	if (SearchSysCacheExists1(AUTHOID, ObjectIdGetDatum(operation->owner)))
+		return operation;
+	if (operation->versions != NIL)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("the role that owned operation \"%s\" has been dropped", name),
+				errhint("Give it to another role with gate_set_owner."));
+	gck_define_set_owner(name, GetUserId());
+	return gck_operation_find(name);
 }
 
 /* Unlike a cast to jsonb, this does not drop the first of two keys. */
@@ -172,6 +197,10 @@ insert_version(const GckDefinition *definition, const char *context, const Jsonb
 	CommandCounterIncrement();
 }
 
+/*
+ * Checks and stores a version, in the state "retired", and gives its hash.  Returns false if it
+ * was there already with the same content.
+ */
 bool
 gck_define(const GckDefinition *definition, GckDigest *hash)
 {
@@ -202,6 +231,7 @@ gck_define(const GckDefinition *definition, GckDigest *hash)
 	return true;
 }
 
+/* Stores the state of a version, whose operation's turn is held. */
 void
 gck_define_set_state(const char *operation, const char *version, GckState state, bool alongside)
 {
@@ -217,15 +247,15 @@ gck_define_set_state(const char *operation, const char *version, GckState state,
 	CommandCounterIncrement();
 }
 
+/* Drops a version of an operation whose turn is held; or, for NULL, all of them and its fixtures.
+ */
 void
 gck_define_drop(const GckOperation *operation, const char *version)
 {
 	if (version)
 		gck_version_get(operation, version);
-	/* The row that says whose it is may not have survived a dump; no role has this OID. */
-	gck_private_execute("INSERT INTO gatecheck.operation VALUES ($1, 0) ON CONFLICT DO NOTHING",
-						GCK_VALUES(gck_text_value(operation->name)));
 	gck_private_execute(
+		"WITH fixtures AS (DELETE FROM gatecheck.fixture WHERE operation = $1 AND $2 IS NULL) "
 		"DELETE FROM gatecheck.version WHERE operation = $1 AND (version = $2 OR $2 IS NULL)",
 		GCK_VALUES(gck_text_value(operation->name), gck_text_value(version)));
 }

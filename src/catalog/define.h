@@ -25,21 +25,14 @@ typedef struct GckDefinition
 	bool replace; /* a version of that name with other content gives way */
 } GckDefinition;
 
-/*
- * Checks and stores a version, in the state "retired", and gives its hash.  Returns false if it
- * was there already with the same content.
- */
 extern bool gck_define(const GckDefinition *definition, GckDigest *hash);
 
-/* Holds off other changes to the operation until the transaction ends. */
 extern void gck_define_take_turn(const char *operation);
+extern const GckOperation *gck_define_lock(const char *operation, bool may_be_empty);
 
-/* The same, for the operation's owner only. */
-extern const GckOperation *gck_define_lock(const char *operation);
-
-/* These need gck_define() or gck_define_lock() first.  Dropping a NULL version drops all. */
 extern void gck_define_set_state(const char *operation, const char *version, GckState state,
 								 bool alongside);
+extern void gck_define_set_owner(const char *operation, Oid owner);
 extern void gck_define_drop(const GckOperation *operation, const char *version);
 
 #endif

@@ -10,9 +10,11 @@
 #include "commands/trigger.h"
 #include "utils/hsearch.h"
 #include "utils/inval.h"
+#include "utils/syscache.h"
 #include "utils/timestamp.h"
 
 #include "base/arguments.h"
+#include "catalog/anchor.h"
 #include "catalog/operation.h"
 #include "catalog/private.h"
 
@@ -48,6 +50,14 @@ note_change(Datum arg, Oid relid)
 		generation++;
 }
 
+/* Makes every entry stale when a function changes.  It may be an anchor, given to a new owner. */
+static void
+note_function_change(Datum arg, int cache, uint32 hash)
+{
+	generation++;
+}
+
+/* Builds a version from its row. */
 static GckVersion *
 make_version(const GckValue *row)
 {
@@ -73,12 +83,14 @@ make_version(const GckValue *row)
 static GckGrant *
 make_grant(const GckValue *row)
 {
-	GckGrant *grant = palloc(sizeof(GckGrant));
+	GckGrant *grant = palloc0(sizeof(GckGrant));
 
 	grant->role = DatumGetObjectId(row[0].datum);
 	grant->privilege = gck_choose("privilege", gck_value_text(row[1]), gck_privilege_names,
 								  lengthof(gck_privilege_names));
 	grant->pinned = row[2].isnull ? NULL : DatumGetJsonbPCopy(row[2].datum);
+	grant->context_sql = gck_value_text(row[3]);
+	grant->settings = row[4].isnull ? NULL : DatumGetJsonbPCopy(row[4].datum);
 	return grant;
 }
 
@@ -94,20 +106,24 @@ read_operation(const char *name)
 		"WHERE operation = $1 ORDER BY enforced_order DESC NULLS LAST, defined_at DESC",
 		1, &key);
 	List *grants;
+	Oid owner;
 	GckOperation *operation;
 	MemoryContext caller;
 	ListCell *cell;
 
 	if (owners == NIL && versions == NIL)
 		return NULL;
-	grants = gck_private_select(
-		"SELECT role, privilege, context FROM gatecheck.privilege WHERE operation = $1", 1, &key);
+	grants = gck_private_select("SELECT role, privilege, context, context_sql, settings "
+								"FROM gatecheck.privilege WHERE operation = $1",
+								1, &key);
+
+	owner = gck_anchor_owner(name, owners ? DatumGetObjectId(((GckValue *) linitial(owners))->datum)
+										  : InvalidOid);
 
 	operation = gck_refcount_create(sizeof(GckOperation), name);
 	caller = MemoryContextSwitchTo(operation->ref.memory);
 	operation->name = pstrdup(name);
-	if (owners != NIL)
-		operation->owner = DatumGetObjectId(((GckValue *) linitial(owners))->datum);
+	operation->owner = owner;
 	foreach(cell, versions)
 		operation->versions = lappend(operation->versions, make_version(lfirst(cell)));
 	foreach(cell, grants)
@@ -156,6 +172,7 @@ gck_operation_find(const char *name)
 
 		entries = hash_create("gatecheck operations", 16, &control, HASH_ELEM | HASH_STRINGS);
 		CacheRegisterRelcacheCallback(note_change, 0);
+		CacheRegisterSyscacheCallback(PROCOID, note_function_change, 0);
 	}
 	if (strlen(name) > GCK_MAX_OPERATION)
 		return NULL;

@@ -64,13 +64,18 @@ typedef struct GckGrant
 	Oid role;
 	GckPrivilege privilege;
 	Jsonb *pinned; /* context fields, or NULL */
+
+	/* An expression that gives more of them, or NULL; see grant.c. */
+	const char *context_sql;
+	Jsonb *settings;
+	MemoryContextCallback *plan; /* frees the plan, which is its argument */
 } GckGrant;
 
 typedef struct GckOperation
 {
 	GckRefcount ref;
 	const char *name;
-	Oid owner;		/* invalid if the role was gone when the database was dumped */
+	Oid owner;		/* invalid after DROP OWNED */
 	List *versions; /* the one enforced last comes first; empty after gate_drop */
 	List *grants;
 	uint64 generation;

@@ -9,38 +9,47 @@
 
 #include "miscadmin.h"
 #include "utils/acl.h"
-#include "utils/memutils.h"
 
 #include "base/arguments.h"
-#include "catalog/private.h"
+#include "catalog/grant.h"
 #include "catalog/privilege.h"
 #include "json/builder.h"
 #include "json/convert.h"
 
-const char *
-gck_context_tenant(const Jsonb *context)
+/* Returns a context field as text, or an empty string if it is null or absent. */
+static const char *
+field_text(const Jsonb *context, const char *name)
 {
-	GckJson tenant = gck_json_get(gck_json_root(context), "tenant");
+	GckJson value = gck_json_get(gck_json_root(context), name);
 	StringInfoData text;
 
-	if (gck_json_is_null(tenant))
+	if (gck_json_is_null(value))
 		return "";
-	if (tenant.kind == GCK_JSON_STRING)
-		return gck_json_to_cstring(tenant);
+	if (value.kind == GCK_JSON_STRING)
+		return gck_json_to_cstring(value);
 	/* Tenant 7.0 is tenant 7. */
-	if (tenant.kind == GCK_JSON_NUMBER)
-		return numeric_normalize(gck_json_numeric(tenant));
+	if (value.kind == GCK_JSON_NUMBER)
+		return numeric_normalize(gck_json_numeric(value));
 	initStringInfo(&text);
-	gck_json_canonical(&text, tenant);
+	gck_json_canonical(&text, value);
 	return text.data;
 }
 
+/* Returns the tenant as the ledger stores it: empty when the context has none. */
+const char *
+gck_context_tenant(const Jsonb *context)
+{
+	return field_text(context, "tenant");
+}
+
+/* Tells whether the current user is the operation's owner, or inherits from it. */
 bool
 gck_privilege_owns(const GckOperation *operation)
 {
 	return has_privs_of_role(GetUserId(), operation->owner);
 }
 
+/* Raises unless the current user owns the operation. */
 void
 gck_privilege_require_owner(const GckOperation *operation)
 {
@@ -50,6 +59,7 @@ gck_privilege_require_owner(const GckOperation *operation)
 				errhint("An operation belongs to the role that first defined it."));
 }
 
+/* Returns the current user's own grant of a privilege, or else those that the user inherits. */
 static List *
 applicable_grants(const GckOperation *operation, GckPrivilege privilege)
 {
@@ -70,30 +80,55 @@ applicable_grants(const GckOperation *operation, GckPrivilege privilege)
 	return inherited;
 }
 
-static bool
-pins_tenant(const GckGrant *grant)
-{
-	return grant->pinned &&
-		   gck_json_get(gck_json_root(grant->pinned), "tenant").kind != GCK_JSON_ABSENT;
-}
-
-static bool
-covers_tenant(const GckGrant *grant, const char *tenant)
-{
-	return tenant == NULL || !pins_tenant(grant) ||
-		   strcmp(gck_context_tenant(grant->pinned), tenant) == 0;
-}
-
-bool
-gck_privilege_held(const GckOperation *operation, GckPrivilege privilege, const char *tenant)
+/*
+ * Returns what the current user's grants of a privilege pin: a Jsonb for each, or NULL where it
+ * pins nothing.  The owner has one that pins nothing.
+ */
+static List *
+held_pins(const GckOperation *operation, GckPrivilege privilege)
 {
 	List *grants;
+	List *held = NIL;
 	ListCell *cell;
 
 	if (gck_privilege_owns(operation))
-		return true;
+		return list_make1(NULL);
 	grants = applicable_grants(operation, privilege);
 	foreach(cell, grants)
+	{
+		Jsonb *pins;
+
+		if (gck_grant_pins(operation, lfirst(cell), &pins))
+			held = lappend(held, pins);
+	}
+	return held;
+}
+
+/* Tells whether these pins, which may be NULL, include a tenant. */
+static bool
+pins_tenant(const Jsonb *pins)
+{
+	return pins && gck_json_get(gck_json_root(pins), "tenant").kind != GCK_JSON_ABSENT;
+}
+
+/* Tells whether these pins, which may be NULL, allow this tenant.  Any allow a NULL one. */
+static bool
+covers_tenant(const Jsonb *pins, const char *tenant)
+{
+	return tenant == NULL || !pins_tenant(pins) || strcmp(gck_context_tenant(pins), tenant) == 0;
+}
+
+/* Tells whether the current user holds a privilege for a tenant.  For NULL, any grant will do. */
+bool
+gck_privilege_held(const GckOperation *operation, GckPrivilege privilege, const char *tenant)
+{
+	List *held;
+	ListCell *cell;
+
+	if (tenant == NULL)
+		return gck_privilege_owns(operation) || applicable_grants(operation, privilege) != NIL;
+	held = held_pins(operation, privilege);
+	foreach(cell, held)
 	{
 		if (covers_tenant(lfirst(cell), tenant))
 			return true;
@@ -101,38 +136,38 @@ gck_privilege_held(const GckOperation *operation, GckPrivilege privilege, const 
 	return false;
 }
 
+/* Tells whether the current user holds a privilege whatever the tenant. */
 bool
 gck_privilege_held_for_all(const GckOperation *operation, GckPrivilege privilege)
 {
-	List *grants = applicable_grants(operation, privilege);
+	List *held = held_pins(operation, privilege);
 	ListCell *cell;
 
-	foreach(cell, grants)
+	foreach(cell, held)
 	{
 		if (!pins_tenant(lfirst(cell)))
 			return true;
 	}
-	return gck_privilege_owns(operation);
+	return false;
 }
 
-/* The tenants that the current user's grants of a privilege are pinned to, as strings. */
+/* Returns the tenants that the current user's grants of a privilege are pinned to, as strings. */
 List *
 gck_privilege_tenants(const GckOperation *operation, GckPrivilege privilege)
 {
-	List *grants = applicable_grants(operation, privilege);
+	List *held = held_pins(operation, privilege);
 	List *tenants = NIL;
 	ListCell *cell;
 
-	foreach(cell, grants)
+	foreach(cell, held)
 	{
-		const GckGrant *grant = lfirst(cell);
-
-		if (pins_tenant(grant))
-			tenants = lappend(tenants, pstrdup(gck_context_tenant(grant->pinned)));
+		if (pins_tenant(lfirst(cell)))
+			tenants = lappend(tenants, pstrdup(gck_context_tenant(lfirst(cell))));
 	}
 	return tenants;
 }
 
+/* Raises unless gck_privilege_held(). */
 void
 gck_privilege_require(const GckOperation *operation, GckPrivilege privilege, const char *tenant)
 {
@@ -143,49 +178,48 @@ gck_privilege_require(const GckOperation *operation, GckPrivilege privilege, con
 						gck_privilege_names[privilege]));
 }
 
+/* Requires "review".  A grant that pins "actor" lets its holder review under that name only. */
 void
 gck_privilege_require_reviewer(const GckOperation *operation, const char *tenant,
 							   const char *reviewer)
 {
-	List *grants = applicable_grants(operation, GCK_PRIVILEGE_REVIEW);
+	List *held = held_pins(operation, GCK_PRIVILEGE_REVIEW);
 	ListCell *cell;
 
-	if (gck_privilege_owns(operation))
-		return;
-	gck_privilege_require(operation, GCK_PRIVILEGE_REVIEW, tenant);
-	foreach(cell, grants)
+	Assert(reviewer != NULL);
+	foreach(cell, held)
 	{
-		const GckGrant *grant = lfirst(cell);
-		const char *actor =
-			grant->pinned ? gck_json_to_cstring(gck_json_get(gck_json_root(grant->pinned), "actor"))
-						  : NULL;
+		const Jsonb *pins = lfirst(cell);
+		const char *actor = pins ? field_text(pins, "actor") : "";
 
-		if (covers_tenant(grant, tenant) && (actor == NULL || strcmp(actor, reviewer) == 0))
+		if (covers_tenant(pins, tenant) && (*actor == '\0' || strcmp(actor, reviewer) == 0))
 			return;
 	}
+	gck_privilege_require(operation, GCK_PRIVILEGE_REVIEW, tenant);
 	ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 			errmsg("permission denied for this reviewer of operation \"%s\"", operation->name),
 			errdetail("The role's grant pins \"actor\" to another value."),
 			errhint("Review under the pinned name."));
 }
 
-/* The context with the pinned fields; NULL, and *conflict set, if it contradicts one of them. */
+/* Returns the context with the pinned fields; or NULL, with *conflict set, if it contradicts one.
+ */
 static Jsonb *
-apply_pins(const GckGrant *grant, Jsonb *context, const char **conflict)
+apply_pins(GckJson pins, Jsonb *context, const char **conflict)
 {
-	GckJson pinned = grant->pinned ? gck_json_root(grant->pinned) : GCK_JSON_NONE;
-	uint32 count = grant->pinned ? gck_json_count(pinned) : 0;
+	uint32 count = gck_json_count(pins);
 	GckBuilder builder = {0};
 	bool complete = true;
 
+	Assert(pins.kind == GCK_JSON_OBJECT && JB_ROOT_IS_OBJECT(context));
 	for (uint32 i = 0; i < count; i++)
 	{
-		GckJson name = gck_json_child(pinned, i);
+		GckJson name = gck_json_child(pins, i);
 		GckJson claimed = gck_json_member(gck_json_root(context), name.data, name.len);
 
 		if (claimed.kind == GCK_JSON_ABSENT)
 			complete = false;
-		else if (!gck_json_equal(claimed, gck_json_child(pinned, count + i)))
+		else if (!gck_json_equal(claimed, gck_json_child(pins, count + i)))
 		{
 			*conflict = gck_json_to_cstring(name);
 			return NULL;
@@ -195,27 +229,30 @@ apply_pins(const GckGrant *grant, Jsonb *context, const char **conflict)
 		return context;
 	gck_build_object(&builder, NULL);
 	gck_build_members(&builder, gck_json_root(context));
-	gck_build_members(&builder, pinned);
+	gck_build_members(&builder, pins);
 	return gck_build_finish(&builder);
 }
 
+/*
+ * Requires the privilege for this context, and returns the context with the grant's pinned fields
+ * filled in.  Raises if it is no object, or claims another value for one of those fields.
+ */
 Jsonb *
 gck_privilege_pin(const GckOperation *operation, GckPrivilege privilege, Jsonb *context)
 {
+	List *held = held_pins(operation, privilege);
 	const char *conflict = NULL;
 	Jsonb *chosen = NULL;
 	bool ambiguous = false;
-	List *grants;
 	ListCell *cell;
 
-	if (gck_privilege_owns(operation))
-		return context;
-	gck_privilege_require(operation, privilege, NULL);
-
-	grants = applicable_grants(operation, privilege);
-	foreach(cell, grants)
+	if (held == NIL)
+		gck_privilege_require(operation, privilege, NULL);
+	gck_check_object("context", context);
+	foreach(cell, held)
 	{
-		Jsonb *pinned = apply_pins(lfirst(cell), context, &conflict);
+		const Jsonb *pins = lfirst(cell);
+		Jsonb *pinned = pins ? apply_pins(gck_json_root(pins), context, &conflict) : context;
 
 		if (pinned == context)
 			return context;
@@ -227,99 +264,13 @@ gck_privilege_pin(const GckOperation *operation, GckPrivilege privilege, Jsonb *
 	if (chosen == NULL)
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 				errmsg("permission denied for this context of operation \"%s\"", operation->name),
-				errdetail("The role's grant pins \"%s\" to another value.", conflict),
-				errhint("Use the pinned value."));
+				conflict ? errdetail("The role's grant pins \"%s\" to another value.", conflict)
+						 : errdetail("The context_sql of the role's grant lacks a value."),
+				errhint(conflict ? "Use the pinned value." : "Check that a user is signed in."));
 	if (ambiguous)
 		ereport(
 			ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 			errmsg("several grants on operation \"%s\" pin different contexts", operation->name),
 			errhint("Pass the pinned fields of the one that is meant."));
 	return chosen;
-}
-
-static const char *
-check_grant_arguments(FunctionCallInfo fcinfo, Oid *role, GckPrivilege *privilege)
-{
-	const char *name = gck_required_text(fcinfo, 0);
-	const GckOperation *operation = gck_operation_find(name);
-
-	/* Grants outlive gate_drop, so they can be changed after it too. */
-	gck_privilege_require_owner(operation ? operation : gck_operation_get(name));
-	*role = DatumGetObjectId(gck_required_argument(fcinfo, 1));
-	*privilege = gck_choose("privilege", gck_required_text(fcinfo, 2), gck_privilege_names,
-							lengthof(gck_privilege_names));
-	return name;
-}
-
-/* A pin that nothing would enforce must not look as if it did. */
-static void
-check_pins(GckPrivilege privilege, GckJson pinned)
-{
-	uint32 enforced = 0;
-
-	if (pinned.kind != GCK_JSON_OBJECT)
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("a grant's context must be a JSON object"),
-				errhint("Write it as in {\"tenant\": \"t1\"}."));
-	if (gck_json_get(pinned, "tenant").kind != GCK_JSON_ABSENT)
-		enforced++;
-	if (gck_json_get(pinned, "actor").kind != GCK_JSON_ABSENT)
-		enforced++;
-	if (privilege != GCK_PRIVILEGE_ADMIT && gck_json_count(pinned) > enforced)
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("cannot pin fields other than \"tenant\" and \"actor\" for privilege \"%s\"",
-					   gck_privilege_names[privilege]),
-				errhint("Receipts and holds are told apart by tenant alone."));
-}
-
-PG_FUNCTION_INFO_V1(gatecheck_grant);
-
-Datum
-gatecheck_grant(PG_FUNCTION_ARGS)
-{
-	Oid role;
-	GckPrivilege privilege;
-	const char *operation = check_grant_arguments(fcinfo, &role, &privilege);
-	Jsonb *pinned = gck_optional_jsonb(fcinfo, 3);
-
-	/* A regrole takes any number; this raises unless it is a role's. */
-	GetUserNameFromId(role, false);
-	if (pinned)
-		check_pins(privilege, gck_json_root(pinned));
-	gck_private_execute("INSERT INTO gatecheck.privilege VALUES ($1, $2, $3, $4) "
-						"ON CONFLICT (operation, role, privilege) DO UPDATE SET context = $4",
-						GCK_VALUES(gck_text_value(operation), gck_value(REGROLEOID, role),
-								   gck_text_value(gck_privilege_names[privilege]),
-								   gck_pointer_value(JSONBOID, pinned)));
-	PG_RETURN_VOID();
-}
-
-PG_FUNCTION_INFO_V1(gatecheck_revoke);
-
-Datum
-gatecheck_revoke(PG_FUNCTION_ARGS)
-{
-	Oid role;
-	GckPrivilege privilege;
-	const char *operation = check_grant_arguments(fcinfo, &role, &privilege);
-
-	gck_private_execute(
-		"DELETE FROM gatecheck.privilege WHERE operation = $1 AND role = $2 AND privilege = $3",
-		GCK_VALUES(gck_text_value(operation), gck_value(REGROLEOID, role),
-				   gck_text_value(gck_privilege_names[privilege])));
-	PG_RETURN_VOID();
-}
-
-PG_FUNCTION_INFO_V1(gatecheck_may);
-
-Datum
-gatecheck_may(PG_FUNCTION_ARGS)
-{
-	const GckOperation *operation = gck_operation_find(gck_required_text(fcinfo, 0));
-	GckPrivilege privilege = gck_choose("privilege", gck_required_text(fcinfo, 1),
-										gck_privilege_names, lengthof(gck_privilege_names));
-
-	if (operation == NULL)
-		PG_RETURN_BOOL(superuser());
-	PG_RETURN_BOOL(gck_privilege_held(operation, privilege, gck_optional_text(fcinfo, 2)));
 }

@@ -7,30 +7,19 @@
 
 #include "catalog/operation.h"
 
-/* The tenant as the ledger stores it: empty when the context has none. */
 extern const char *gck_context_tenant(const Jsonb *context);
 
 extern bool gck_privilege_owns(const GckOperation *operation);
-extern void gck_privilege_require_owner(const GckOperation *operation);
-
-/* With a NULL tenant, a grant for any tenant will do. */
 extern bool gck_privilege_held(const GckOperation *operation, GckPrivilege privilege,
 							   const char *tenant);
-extern void gck_privilege_require(const GckOperation *operation, GckPrivilege privilege,
-								  const char *tenant);
-
-/* Is it held whatever the tenant? */
 extern bool gck_privilege_held_for_all(const GckOperation *operation, GckPrivilege privilege);
 extern List *gck_privilege_tenants(const GckOperation *operation, GckPrivilege privilege);
 
-/* Requires "review".  A grant that pins "actor" lets its holder review under that name only. */
+extern void gck_privilege_require_owner(const GckOperation *operation);
+extern void gck_privilege_require(const GckOperation *operation, GckPrivilege privilege,
+								  const char *tenant);
 extern void gck_privilege_require_reviewer(const GckOperation *operation, const char *tenant,
 										   const char *reviewer);
-
-/*
- * Requires the privilege for this context, and returns it with the grant's pinned fields filled
- * in.  Raises if it claims another value for one of them.
- */
 extern Jsonb *gck_privilege_pin(const GckOperation *operation, GckPrivilege privilege,
 								Jsonb *context);
 

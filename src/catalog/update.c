@@ -25,6 +25,7 @@
 	}                                                                                              \
 	extern int no_such_variable
 
+RETIRED_FUNCTION(gatecheck_may);
 RETIRED_FUNCTION(gatecheck_unrounded);
 RETIRED_FUNCTION(gatecheck_unrounded_member);
 
@@ -44,8 +45,8 @@ gatecheck_update_as_user(PG_FUNCTION_ARGS)
 	creating_extension = false;
 	PG_TRY();
 	{
-		if (SPI_execute(gck_required_text(fcinfo, 0), false, 0) != SPI_OK_UTILITY)
-			elog(ERROR, "not a utility statement");
+		if (SPI_execute(gck_required_text(fcinfo, 0), false, 0) < 0)
+			elog(ERROR, "could not run a statement of the update script");
 	}
 	PG_FINALLY();
 	{

@@ -1,13 +1,16 @@
 /*
  * versions.c
- *		gate_define, gate_set_state and gate_drop.
+ *		gate_define, gate_set_state, gate_drop and gate_set_owner.
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
+#include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/timestamp.h"
 
 #include "base/arguments.h"
+#include "base/compat.h"
 #include "catalog/define.h"
 #include "contract/contract.h"
 #include "fixture/fixture.h"
@@ -68,21 +71,34 @@ PG_FUNCTION_INFO_V1(gatecheck_set_state);
 Datum
 gatecheck_set_state(PG_FUNCTION_ARGS)
 {
-	set_state(gck_define_lock(gck_required_text(fcinfo, 0)), gck_required_text(fcinfo, 1),
+	set_state(gck_define_lock(gck_required_text(fcinfo, 0), false), gck_required_text(fcinfo, 1),
 			  state_argument(fcinfo, 2), DatumGetBool(gck_required_argument(fcinfo, 3)));
 	PG_RETURN_VOID();
 }
 
 PG_FUNCTION_INFO_V1(gatecheck_drop);
 
+/* gate_drop(operation, version) */
 Datum
 gatecheck_drop(PG_FUNCTION_ARGS)
 {
-	const GckOperation *operation = gck_define_lock(gck_required_text(fcinfo, 0));
-	const char *version = gck_optional_text(fcinfo, 1);
+	gck_define_drop(gck_define_lock(gck_required_text(fcinfo, 0), false),
+					gck_optional_text(fcinfo, 1));
+	PG_RETURN_VOID();
+}
 
-	gck_define_drop(operation, version);
-	if (version == NULL)
-		gck_fixtures_drop_all(operation);
+PG_FUNCTION_INFO_V1(gatecheck_set_owner);
+
+/* gate_set_owner(operation, role) */
+Datum
+gatecheck_set_owner(PG_FUNCTION_ARGS)
+{
+	const GckOperation *operation = gck_define_lock(gck_required_text(fcinfo, 0), true);
+	Oid role = DatumGetObjectId(gck_required_argument(fcinfo, 1));
+
+	/* The contracts will run as that role, so the caller must be able to become it. */
+	GetUserNameFromId(role, false);
+	check_can_set_role(GetUserId(), role);
+	gck_define_set_owner(operation->name, role);
 	PG_RETURN_VOID();
 }

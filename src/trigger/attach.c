@@ -21,6 +21,7 @@
 #include "utils/builtins.h"
 #include "utils/snapmgr.h"
 
+#include "base/arguments.h"
 #include "base/inheritance.h"
 #include "base/subtransaction.h"
 #include "catalog/privilege.h"
@@ -125,7 +126,7 @@ prepare_request(NewRow *row)
 							.row = row,
 							.check_row = check_row};
 	gck_proposal_make(row->attachment, row->given, request);
-	gck_request_require_object("context", request->context);
+	gck_check_object("context", request->context);
 	if (gck_privilege_held(request->operation, GCK_PRIVILEGE_ADMIT, NULL))
 		request->context =
 			gck_privilege_pin(request->operation, GCK_PRIVILEGE_ADMIT, request->context);

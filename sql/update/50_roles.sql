@@ -1,0 +1,6 @@
+-- Forget the roles that were dropped, and let the trigger give each operation its anchor.
+CALL gatecheck.update_as_user($$
+    DELETE FROM gatecheck.privilege WHERE role::pg_catalog.oid NOT IN (SELECT oid FROM pg_catalog.pg_roles);
+    UPDATE gatecheck.operation
+    SET owner = coalesce((SELECT oid FROM pg_catalog.pg_roles WHERE oid = owner::pg_catalog.oid), 0);
+$$);
