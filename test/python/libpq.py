@@ -38,6 +38,9 @@ class Error(Exception):
         super().__init__(f"{sqlstate}: {message}")
         self.sqlstate, self.message, self.detail, self.hint = sqlstate, message, detail, hint
 
+    def asks_for_read_committed(self):
+        return "READ COMMITTED" in f"{self.message} {self.detail} {self.hint}"
+
 
 def error_of(result):
     sqlstate, message, detail, hint = (

@@ -168,7 +168,7 @@ class Client:
         if self.error and self.level != READ_COMMITTED:
             if self.error.sqlstate == "40001":
                 return self.level
-            if READ_COMMITTED in f"{self.error.message} {self.error.detail} {self.error.hint}":
+            if self.error.asks_for_read_committed():
                 return READ_COMMITTED
         return None
 
