@@ -225,6 +225,7 @@ compile_statement(GckCompiler *compiler, GckDraft *draft, const char *argument)
 	const char *text = gck_steps_argument(compiler, argument, true);
 	Query *query = gck_fragment_statement(compiler, text);
 	List *output = query->commandType == CMD_SELECT ? query->targetList : query->returningList;
+	MemoryContext scratch;
 
 	if (step->kind == GCK_STEP_READ && query->commandType != CMD_SELECT)
 		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
@@ -233,6 +234,9 @@ compile_statement(GckCompiler *compiler, GckDraft *draft, const char *argument)
 	keep_columns(compiler, step, ExecCleanTypeFromTL(output));
 
 	draft->query = query;
+	scratch = MemoryContextSwitchTo(compiler->contract->ref.memory);
+	step->query = copyObject(query);
+	MemoryContextSwitchTo(scratch);
 	gck_race_inspect(draft);
 	step->statement =
 		gck_statement_create(plans_for(compiler), query, text, step->kind == GCK_STEP_EFFECT);
@@ -325,7 +329,6 @@ compile_effect(GckCompiler *compiler, GckDraft *draft)
 	compile_statement(compiler, draft, "statement");
 
 	scratch = MemoryContextSwitchTo(contract->ref.memory);
-	step->query = copyObject(draft->query);
 	for (int i = 0; i < step->columns->natts; i++)
 	{
 		Form_pg_attribute column = TupleDescAttr(step->columns, i);
@@ -473,6 +476,7 @@ gck_steps_compile(GckCompiler *compiler, GckDraft *draft)
 			compile_expression(compiler, "value", true, GCK_STABLE, TEXTOID, &step->value);
 			break;
 		case GCK_STEP_SHOW:
+			step->gate = GCK_GATE_POLICY;
 			offer_value(
 				compiler, step,
 				compile_expression(compiler, "value", true, GCK_STABLE, InvalidOid, &step->value));
