@@ -32,6 +32,7 @@ SELECT verdict(r) FROM gate_approve(held('k3'), 'ann') AS r;
 SELECT rules, proposer FROM gate_holds;
 UPDATE orders SET total = 1000 WHERE id = 'b';
 SELECT verdict(r) FROM gate_approve(held('k3'), 'ann') AS r;
+SELECT verdict(r) FROM gate_approve(held('k3'), 'ann') AS r;
 
 -- One that comes back stale can be repaired, and the repair is held anew.
 :admit '{"orderId": "flagged", "amount": 1, "revision": 0}', :'t1', 'k4') AS r;
@@ -53,7 +54,7 @@ SELECT id AS denied, action, code, retry FROM gate_deny(held('k4'), 'ann') \gset
 SELECT replace(outcome(format('SELECT gate_approve(%L, %L)', :'denied', 'ann')), :'denied', 'ID');
 SELECT outcome($$SELECT gate_approve('00000000-0000-0000-0000-000000000000', 'ann')$$);
 
--- A hold is of its own version.
+-- A hold outlives its version.
 SELECT FROM gate_define('refund', '2', refund_schema(), refund_steps(), hold_for => '0');
 SELECT verdict(r) FROM gate_approve(held('k5'), 'ann') AS r;
 

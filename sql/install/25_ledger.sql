@@ -46,6 +46,7 @@ CREATE TABLE gatecheck.receipt (
     target bytea,                       -- digests of what a task's or a response's call is about
     targets text,                       -- the same for people, as JSON, which is cheaper to write than jsonb
     earlier uuid,                       -- the receipt that stood in its way
+    amended jsonb,                      -- the proposal that a reviewer put in place of the one that was sent
     PRIMARY KEY (id, tenant)
 ) USING heap;
 
@@ -84,8 +85,8 @@ CREATE TABLE gatecheck.hold (
     note text,
     approvals_needed integer NOT NULL DEFAULT 1,
     votes jsonb,                        -- the approvals so far: [{"reviewer", "at", "note"}, ...]
-    shown jsonb,                        -- the values of gate_show
-    bound jsonb,                        -- digests of the other row values that an approval is bound to
+    shown jsonb,                        -- what reviewers see
+    bound jsonb,                        -- the row values that an approval is for
     PRIMARY KEY (id, tenant)
 );
 

@@ -16,11 +16,3 @@ CREATE FUNCTION gate_dry_run(operation text, proposal text, context jsonb = '{}'
     RETURNS SETOF gate_receipt LANGUAGE c ROWS 1 AS 'MODULE_PATHNAME', 'gatecheck_dry_run';
 COMMENT ON FUNCTION gate_dry_run IS 'judges a proposal without locking or writing anything';
 
-CREATE FUNCTION gate_approve(receipt uuid, reviewer text, note text = NULL)
-    RETURNS SETOF gate_receipt LANGUAGE c ROWS 1 AS 'MODULE_PATHNAME', 'gatecheck_approve';
-COMMENT ON FUNCTION gate_approve IS 'waives the rules that held a proposal, and judges it again against live rows';
-
-CREATE FUNCTION gate_deny(receipt uuid, reviewer text, note text = NULL)
-    RETURNS SETOF gate_receipt LANGUAGE c ROWS 1 AS 'MODULE_PATHNAME', 'gatecheck_deny';
-COMMENT ON FUNCTION gate_deny IS 'ends a hold as a rejection';
-

@@ -1,6 +1,7 @@
 -- Columns are only added, so a large ledger is not rewritten.
 ALTER TABLE gatecheck.receipt
-    ADD task text COLLATE "C", ADD task_call integer, ADD target bytea, ADD targets text, ADD earlier uuid;
+    ADD task text COLLATE "C", ADD task_call integer, ADD target bytea, ADD targets text, ADD earlier uuid,
+    ADD amended jsonb;
 ALTER TABLE gatecheck.hold
     ADD approvals_needed integer NOT NULL DEFAULT 1, ADD votes jsonb, ADD shown jsonb, ADD bound jsonb;
 

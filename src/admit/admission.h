@@ -11,6 +11,7 @@
 #include "utils/hsearch.h"
 
 #include "admit/inspect.h"
+#include "json/builder.h"
 
 /* Flags on a variable's value, beside the server's own in "pflags". */
 #define GCK_VALUE_UNKNOWN 0x4000 /* its step has not found it */
@@ -108,13 +109,22 @@ typedef struct GckEffects
 	NullableDatum *done_row;
 } GckEffects;
 
+/* What the policy gate finds. */
+typedef struct GckReview
+{
+	GckBuilder failures; /* becomes the hold's "seen" */
+	bool new_rule;		 /* an approval fails a rule that did not hold it */
+	GckHold hold;		 /* what a new hold would show, and the votes that count */
+	bool only_votes;	 /* the verdict is that the same hold goes on waiting, with those votes */
+} GckReview;
+
 /* What goes into the receipt and its evidence.  The gate that failed is in the receipt. */
 typedef struct GckVerdict
 {
 	List *violations;
 	bool broken;  /* a step could not be evaluated */
-	Jsonb *seen;  /* the failed policy rules, with the row values that they used */
 	Jsonb *facts; /* an observer's, collected where an error is its own */
+	GckReview review;
 	List *observers;
 	bool observed;
 

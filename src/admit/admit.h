@@ -70,10 +70,12 @@ typedef struct GckRequest
 	void *row;
 	void (*check_row)(GckAdmission *admission);
 
-	/* An approval: the record and the hold that it decides, and who approves. */
+	/* An approval: the record and the hold that it decides, and who approves, with what note. */
 	const GckRecord *held;
 	const GckHold *hold;
 	const char *reviewer;
+	const char *note;
+	bool amended; /* the proposal is the reviewer's, not the one that was held */
 } GckRequest;
 
 /* Requests that are decided together: they lock once, and are then judged one after the other. */

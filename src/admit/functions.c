@@ -1,26 +1,14 @@
 /*
  * functions.c
- *		gate_admit, gate_dry_run, gate_approve and gate_deny.
+ *		gate_admit and gate_dry_run.
  *
  * They are declared SETOF, and return their one row as any plain function would, which the
  * executor takes as a set of one.
  */
 #include "postgres.h"
 
-#include "utils/lsyscache.h"
-
 #include "admit/inspect.h"
-#include "admit/review.h"
 #include "base/arguments.h"
-
-static Datum
-receipt_result(FunctionCallInfo fcinfo, const GckReceipt *receipt)
-{
-	Oid type = get_fn_expr_rettype(fcinfo->flinfo);
-
-	return gck_receipt_datum(receipt,
-							 OidIsValid(type) ? type : get_func_rettype(fcinfo->flinfo->fn_oid));
-}
 
 /* The first three arguments: operation, proposal and context.  A null proposal is an empty one. */
 static void
@@ -47,7 +35,7 @@ gatecheck_admit(PG_FUNCTION_ARGS)
 	request.key = gck_optional_text(fcinfo, 3);
 	request.repair_of = PG_ARGISNULL(4) ? NULL : PG_GETARG_UUID_P(4);
 	request.version = gck_optional_text(fcinfo, 5);
-	return receipt_result(fcinfo, gck_admit(&request));
+	return gck_receipt_result(fcinfo, gck_admit(&request));
 }
 
 PG_FUNCTION_INFO_V1(gatecheck_dry_run);
@@ -63,29 +51,5 @@ gatecheck_dry_run(PG_FUNCTION_ARGS)
 	receipt = gck_admission_receipt(gck_assess(&request, true));
 	/* Nothing is stored that an id could name. */
 	receipt->id = NULL;
-	return receipt_result(fcinfo, receipt);
-}
-
-static Datum
-review(FunctionCallInfo fcinfo, bool approve)
-{
-	return receipt_result(fcinfo,
-						  gck_review(DatumGetUUIDP(gck_required_argument(fcinfo, 0)), approve,
-									 gck_required_text(fcinfo, 1), gck_optional_text(fcinfo, 2)));
-}
-
-PG_FUNCTION_INFO_V1(gatecheck_approve);
-
-Datum
-gatecheck_approve(PG_FUNCTION_ARGS)
-{
-	return review(fcinfo, true);
-}
-
-PG_FUNCTION_INFO_V1(gatecheck_deny);
-
-Datum
-gatecheck_deny(PG_FUNCTION_ARGS)
-{
-	return review(fcinfo, false);
+	return gck_receipt_result(fcinfo, receipt);
 }

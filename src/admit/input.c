@@ -10,6 +10,7 @@
 #include "miscadmin.h"
 #include "utils/timestamp.h"
 
+#include "admit/approval.h"
 #include "admit/key.h"
 #include "admit/phases.h"
 #include "admit/step.h"
@@ -92,16 +93,21 @@ choose_version(const GckRequest *request, const Jsonb *given)
 
 	if (request->forced)
 		return request->forced;
+
+	/* A hold is judged by its own version for as long as that is enforced, and then by its
+	 * successor. */
+	if (request->held)
+	{
+		version = gck_version_find(request->operation, request->held->receipt.version);
+		return version && version->state == GCK_STATE_ENFORCE
+				   ? version
+				   : version_of_proposal(request->operation, NULL);
+	}
 	if (request->version == NULL)
 		return version_of_proposal(request->operation, given);
 
 	version = gck_version_find(request->operation, request->version);
-	if (version == NULL || version->state != GCK_STATE_ENFORCE)
-		return NULL;
-	/* An approval is of what held the proposal, not of whatever now has its name. */
-	if (request->held && !gck_digest_equal(&version->hash, request->held->contract_hash))
-		return NULL;
-	return version;
+	return version && version->state == GCK_STATE_ENFORCE ? version : NULL;
 }
 
 /* Could the model have picked a version that takes this context? */
@@ -112,7 +118,8 @@ another_version_takes_context(const GckAdmission *admission)
 	ListCell *cell;
 	List *ignored;
 
-	if (request->forced || request->version || admission->input.version->version_field == NULL)
+	if (request->forced || request->version || request->held ||
+		admission->input.version->version_field == NULL)
 		return false;
 	foreach(cell, request->operation->versions)
 	{
@@ -263,13 +270,13 @@ unsupported_version(const GckAdmission *admission)
 									   : "The operation is paused: no version is enforced.");
 }
 
-/* What a proposal says in the version_field of the version that is forced on it; or absent. */
+/* What a proposal says in the version_field of a version that it did not choose; or absent. */
 static GckJson
 claimed_version(const GckAdmission *admission)
 {
 	const char *field = admission->input.version->version_field;
 
-	if (admission->request->forced == NULL || field == NULL)
+	if ((admission->request->forced == NULL && admission->request->held == NULL) || field == NULL)
 		return GCK_JSON_NONE;
 	return gck_json_get(gck_json_root(admission->input.given), field);
 }
@@ -370,6 +377,8 @@ gck_phase_prepare(GckAdmission *admission)
 		gck_key_place(admission, history);
 		gck_verdict_lap(admission, GCK_GATE_IDEMPOTENCY);
 	}
+	if (admission->request->held && admission->contract)
+		gck_approval_limit_scope(admission);
 	check_input(admission);
 	return GCK_PROCEED;
 }

@@ -6,23 +6,14 @@
 
 #include "utils/builtins.h"
 
+#include "admit/approval.h"
 #include "admit/phases.h"
 #include "admit/row.h"
 #include "admit/step.h"
 #include "admit/verdict.h"
 #include "base/text.h"
-#include "json/builder.h"
 
-/* A rule can fail for every element, so a value that is any larger is noted by its digest. */
-#define MAX_SEEN_PER_ELEMENT 8192
-
-/* The policy rules that fail, as they go into a hold. */
-typedef struct Holding
-{
-	GckBuilder seen;
-	bool waived; /* the approval covers every one so far */
-} Holding;
-
+/* Evaluates a fragment as text, cut to this many bytes; NULL for a null. */
 static const char *
 evaluate_text(GckAdmission *admission, const GckFragment *fragment, int limit)
 {
@@ -40,68 +31,9 @@ evaluate_text(GckAdmission *admission, const GckFragment *fragment, int limit)
 	return start;
 }
 
+/* Checks the selected rule on the selected element. */
 static void
-add_digest(GckBuilder *builder, const char *name, Datum value)
-{
-	struct varlena *whole = PG_DETOAST_DATUM_PACKED(value);
-	GckDigest digest;
-
-	gck_digest(VARDATA_ANY(whole), VARSIZE_ANY_EXHDR(whole), &digest);
-	if (PointerGetDatum(whole) != value)
-		pfree(whole);
-	gck_build_object(builder, name);
-	gck_build_string(builder, "sha256", gck_digest_hex(&digest));
-	gck_build_end(builder);
-}
-
-static void
-add_row_values(GckBuilder *builder, const GckAdmission *admission, const GckFragment *fragment)
-{
-	ListCell *cell;
-
-	foreach(cell, fragment->variables)
-	{
-		const GckVariable *variable = lfirst(cell);
-		const ParamExternData *value = &admission->bindings.params->params[variable->id];
-
-		if (variable->source != GCK_FROM_STEP)
-			continue;
-		gck_step_prepare_output(admission, variable->type);
-		if (admission->running.step->loop && gck_step_size(variable, value) > MAX_SEEN_PER_ELEMENT)
-			add_digest(builder, variable->name, value->value);
-		else
-			gck_build_datum(builder, variable->name, value->value, value->isnull, variable->type);
-	}
-}
-
-/* An approval waives this failure only if the reviewer saw it, on the same row values. */
-static void
-note_policy_failure(GckAdmission *admission, Holding *holding)
-{
-	const GckStep *rule = admission->running.step;
-	const GckHold *hold = admission->request->hold;
-	const char *name = psprintf("%d.%d", rule->id, admission->running.element);
-	GckBuilder builder = {0};
-	GckJson failure;
-
-	gck_build_object(&builder, NULL);
-	gck_build_string(&builder, "rule", rule->rule);
-	gck_build_string(&builder, "path", gck_step_violation(admission, NULL, NULL)->path);
-	gck_build_object(&builder, "values");
-	add_row_values(&builder, admission, &rule->only_if);
-	add_row_values(&builder, admission, &rule->value);
-	gck_build_end(&builder);
-	failure = gck_json_root(gck_build_finish(&builder));
-
-	if (holding->seen.state == NULL)
-		gck_build_object(&holding->seen, NULL);
-	gck_build_json(&holding->seen, name, failure);
-	if (holding->waived)
-		holding->waived = gck_json_equal(failure, gck_json_get(gck_json_root(hold->seen), name));
-}
-
-static void
-check_rule(GckAdmission *admission, Holding *holding)
+check_rule(GckAdmission *admission)
 {
 	const GckStep *rule = admission->running.step;
 	const char *detail = NULL;
@@ -110,8 +42,8 @@ check_rule(GckAdmission *admission, Holding *holding)
 	if (!gck_step_applies(admission) ||
 		(DatumGetBool(gck_step_evaluate(admission, &rule->value, &isnull)) && !isnull))
 		return;
-	if (rule->gate == GCK_GATE_POLICY && gck_takes_locks(admission))
-		note_policy_failure(admission, holding);
+	if (rule->gate == GCK_GATE_POLICY)
+		gck_approval_note_failure(admission);
 	/* A replay need not have the facts that only a detail uses. */
 	if (rule->detail.expression &&
 		list_length(admission->verdict.violations) < GCK_MAX_VIOLATIONS &&
@@ -124,10 +56,10 @@ check_rule(GckAdmission *admission, Holding *holding)
 static void
 check_gate(GckAdmission *admission, GckGate gate)
 {
-	Holding holding = {.waived = admission->request->hold != NULL};
 	ListCell *cell;
 
-	if (gck_failed(admission) || admission->contract->rules[gate] == NIL)
+	if (gck_failed(admission) ||
+		(admission->contract->rules[gate] == NIL && admission->request->hold == NULL))
 		return;
 	foreach(cell, admission->contract->rules[gate])
 	{
@@ -136,17 +68,16 @@ check_gate(GckAdmission *admission, GckGate gate)
 		for (int i = 0; i < gck_step_count(admission, rule); i++)
 		{
 			gck_step_select(admission, rule, i);
-			check_rule(admission, &holding);
+			check_rule(admission);
 		}
 	}
-	if (holding.seen.state && holding.waived)
-		gck_verdict_clear(admission);
-	else if (holding.seen.state)
-		admission->verdict.seen = gck_build_finish(&holding.seen);
+	if (gate == GCK_GATE_POLICY)
+		gck_approval_decide(admission);
 	if (admission->verdict.tracing)
 		gck_verdict_lap(admission, gate);
 }
 
+/* Does a label use a value that a lock or read found? */
 static bool
 uses_rows(const GckStep *label)
 {
@@ -160,6 +91,7 @@ uses_rows(const GckStep *label)
 	return false;
 }
 
+/* Evaluates one label, for each element if it has a gate_each. */
 static void
 add_label(GckAdmission *admission, GckBuilder *builder, const GckStep *label)
 {
@@ -207,6 +139,8 @@ run_keeping_verdict(GckAdmission *admission, void (*steps)(GckAdmission *admissi
 GckProgress
 gck_phase_judge(GckAdmission *admission)
 {
+	if (!gck_failed(admission) && admission->request->held)
+		gck_approval_check_target(admission);
 	if (!gck_failed(admission) && gck_reads_run(admission) == GCK_START_OVER)
 		return GCK_START_OVER;
 	gck_verdict_lap(admission, GCK_GATE_REFERENCE);

@@ -9,6 +9,7 @@
 #include "utils/builtins.h"
 #include "utils/timestamp.h"
 
+#include "admit/approval.h"
 #include "admit/key.h"
 #include "admit/phases.h"
 #include "admit/step.h"
@@ -17,6 +18,10 @@
 #include "ledger/ending.h"
 #include "ledger/violations.h"
 #include "stats/counters.h"
+
+/* Of the refusals that are outside a key's or a task's history, only the first few have evidence.
+ */
+#define MAX_REFUSALS_WITH_EVIDENCE 10
 
 /* Text past the limit is cut off, and so are bytes that would make a dump unreadable. */
 static text *
@@ -46,19 +51,31 @@ details(const GckAdmission *admission)
 	return plain ? plain : gck_violations_json(admission->verdict.violations, true);
 }
 
+/* Does the contract ask for evidence of this verdict?  An amendment always has it. */
 bool
 gck_store_keeps_evidence(const GckAdmission *admission)
 {
 	GckKeep keep = admission->input.version->keep;
 
-	return keep == GCK_KEEP_ALL || (keep == GCK_KEEP_FAILURES && gck_failed(admission));
+	return keep == GCK_KEEP_ALL || (keep == GCK_KEEP_FAILURES && gck_failed(admission)) ||
+		   admission->request->amended;
 }
 
+/* A history has a bounded number of records, but a model can be refused outside it without end. */
+static bool
+has_room_for_evidence(const GckRecord *record)
+{
+	return record->seq > 0 || (record->key.key == NULL && record->key.task == NULL) ||
+		   gck_record_count_refusals(&record->key, MAX_REFUSALS_WITH_EVIDENCE + 1) <=
+			   MAX_REFUSALS_WITH_EVIDENCE;
+}
+
+/* Stores a record, and its evidence if that is due. */
 static void
 store_record(const GckAdmission *admission)
 {
 	gck_record_insert(&admission->record);
-	if (gck_store_keeps_evidence(admission))
+	if (gck_store_keeps_evidence(admission) && has_room_for_evidence(&admission->record))
 	{
 		GckEvidence evidence = {
 			.raw = raw_text(admission->request),
@@ -72,20 +89,20 @@ store_record(const GckAdmission *admission)
 	}
 }
 
+/* Queues a held proposal.  One that is held again keeps its proposer. */
 static void
 store_hold(const GckAdmission *admission)
 {
 	const GckRecord *record = &admission->record;
 	const GckHold *former = admission->request->hold;
-	GckHold hold = {
-		.proposer = record->actor ? record->actor : GetUserNameFromId(GetSessionUserId(), false),
-		.caller = record->caller,
-		.given = admission->input.given,
-		.proposal = record->receipt.proposal,
-		.context = admission->request->context,
-		.seen = admission->verdict.seen,
-	};
+	GckHold hold = admission->verdict.review.hold;
 
+	Assert(hold.seen != NULL && hold.bound != NULL);
+	hold.proposer = record->actor ? record->actor : GetUserNameFromId(GetSessionUserId(), false);
+	hold.caller = record->caller;
+	hold.given = admission->input.given;
+	hold.proposal = record->receipt.proposal;
+	hold.context = admission->request->context;
 	if (former)
 	{
 		hold.proposer = former->proposer;
@@ -94,6 +111,7 @@ store_hold(const GckAdmission *admission)
 	gck_hold_insert(record, &hold);
 }
 
+/* When a hold that begins now expires. */
 static TimestampTz
 expiry(const GckAdmission *admission)
 {
@@ -111,6 +129,13 @@ store_verdict(GckAdmission *admission)
 	ListCell *cell;
 
 	gck_verdict_finish(admission);
+	if (admission->verdict.review.only_votes)
+		return;
+	if (admission->request->held && !gck_approval_ends_hold(admission))
+		record->seq = record->attempt = 0;
+	else if (admission->request->held)
+		record->amended = admission->request->amended ? record->receipt.proposal
+													  : admission->request->held->amended;
 	queued = record->receipt.action == GCK_ACTION_HOLD && !admission->request->unqueued;
 	if (queued)
 		record->expires_at = expiry(admission);
@@ -134,7 +159,7 @@ finish_replay(GckAdmission *admission)
 
 	if (record->expires_at != 0 && record->expires_at <= admission->record.decided_at)
 		record = admission->replay = gck_ending_expire_once(record);
-	gck_key_replay(record)->proposal = proposal;
+	gck_key_replay(record)->proposal = record->amended ? record->amended : proposal;
 }
 
 /* The record phase. */
@@ -156,7 +181,7 @@ gck_store_count(const GckAdmission *admission)
 	GckKind kind = request->repair_of ? GCK_KIND_REPAIR : GCK_KIND_FIRST;
 	ListCell *cell;
 
-	if (admission->replay)
+	if (admission->replay || admission->verdict.review.only_votes)
 		return;
 	if (admission->record.observes)
 		kind = GCK_KIND_OBSERVED;

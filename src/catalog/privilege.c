@@ -202,6 +202,23 @@ gck_privilege_require_reviewer(const GckOperation *operation, const char *tenant
 			errhint("Review under the pinned name."));
 }
 
+/* The name that a grant of "review" pins the current user to, or else the user's own. */
+const char *
+gck_privilege_reviewer(const GckOperation *operation, const char *tenant)
+{
+	List *held = held_pins(operation, GCK_PRIVILEGE_REVIEW);
+	ListCell *cell;
+
+	foreach(cell, held)
+	{
+		const Jsonb *pins = lfirst(cell);
+
+		if (pins && covers_tenant(pins, tenant) && *field_text(pins, "actor") != '\0')
+			return field_text(pins, "actor");
+	}
+	return GetUserNameFromId(GetUserId(), false);
+}
+
 /* Returns the context with the pinned fields; or NULL, with *conflict set, if it contradicts one.
  */
 static Jsonb *

@@ -20,6 +20,7 @@ extern void gck_privilege_require(const GckOperation *operation, GckPrivilege pr
 								  const char *tenant);
 extern void gck_privilege_require_reviewer(const GckOperation *operation, const char *tenant,
 										   const char *reviewer);
+extern const char *gck_privilege_reviewer(const GckOperation *operation, const char *tenant);
 extern Jsonb *gck_privilege_pin(const GckOperation *operation, GckPrivilege privilege,
 								Jsonb *context);
 

@@ -11,6 +11,7 @@
 #include "ledger/violations.h"
 #include "stats/counters.h"
 
+/* Raises the error for an id that names no hold. */
 void
 gck_ending_no_such_hold(const pg_uuid_t *id)
 {
@@ -30,10 +31,10 @@ expiry_id(const GckRecord *held)
 	return id;
 }
 
-/* The receipt of a hold that ends without being judged again. */
-GckRecord *
-gck_ending_reject(const GckRecord *held, const char *code, const char *detail, const char *reviewer,
-				  const char *note)
+/* The record of a hold that a reviewer, or else the passing of time, ends without judging it again.
+ */
+static GckRecord *
+rejection(const GckRecord *held, const char *code, const char *detail, const char *reviewer)
 {
 	GckRecord *record = palloc(sizeof(GckRecord));
 	pg_uuid_t *id = palloc(sizeof(pg_uuid_t));
@@ -51,20 +52,44 @@ gck_ending_reject(const GckRecord *held, const char *code, const char *detail, c
 	record->reviewer = reviewer;
 	record->seq = held->seq > 0 ? held->seq + 1 : 0;
 	record->expires_at = 0;
-
-	gck_record_insert(record);
-	gck_hold_end(held, id, note);
-	gck_stats_count(record, reviewer ? GCK_KIND_DENIAL : GCK_KIND_EXPIRY);
 	return record;
 }
 
+/* Stores the record that ends a locked hold, and returns it. */
+static GckRecord *
+end_with(const GckRecord *held, GckRecord *record, const char *note, GckKind kind)
+{
+	Assert(held->receipt.action == GCK_ACTION_HOLD);
+	gck_record_insert(record);
+	gck_hold_end(held, record->receipt.id, note, NULL);
+	gck_stats_count(record, kind);
+	return record;
+}
+
+/* Denies a locked hold.  The note is for auditors and the reason for the model; either may be NULL.
+ */
+GckRecord *
+gck_ending_deny(const GckRecord *held, const char *reviewer, const char *note, const char *reason)
+{
+	Assert(reviewer != NULL);
+	return end_with(held, rejection(held, "denied", reason, reviewer), note, GCK_KIND_DENIAL);
+}
+
+/* The record that a hold's expiry would have, without storing it. */
+GckRecord *
+gck_ending_expiry(const GckRecord *held)
+{
+	return rejection(held, GCK_HOLD_EXPIRED, "No reviewer approved it in time.", NULL);
+}
+
+/* Ends a locked hold that is past its time. */
 GckRecord *
 gck_ending_expire(const GckRecord *held)
 {
-	return gck_ending_reject(held, GCK_HOLD_EXPIRED, "No reviewer approved it in time.", NULL,
-							 NULL);
+	return end_with(held, gck_ending_expiry(held), NULL, GCK_KIND_EXPIRY);
 }
 
+/* The record that has ended a hold.  Raises if "hold" is NULL, or that record has been pruned. */
 GckRecord *
 gck_ending_of(const GckRecord *held, const GckHold *hold)
 {
@@ -75,6 +100,7 @@ gck_ending_of(const GckRecord *held, const GckHold *hold)
 	return outcome;
 }
 
+/* Locks a hold that is past its time, ends it unless someone else has, and returns that record. */
 GckRecord *
 gck_ending_expire_once(GckRecord *held)
 {

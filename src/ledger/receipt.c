@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "funcapi.h"
+#include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
 #include "base/arguments.h"
@@ -72,4 +73,14 @@ gck_receipt_datum(const GckReceipt *receipt, Oid type)
 	tuple = heap_form_tuple(description, values, nulls);
 	ReleaseTupleDesc(description);
 	return HeapTupleGetDatum(tuple);
+}
+
+/* The receipt as the result of an SQL function that returns SETOF gate_receipt. */
+Datum
+gck_receipt_result(FunctionCallInfo fcinfo, const GckReceipt *receipt)
+{
+	Oid type = get_fn_expr_rettype(fcinfo->flinfo);
+
+	return gck_receipt_datum(receipt,
+							 OidIsValid(type) ? type : get_func_rettype(fcinfo->flinfo->fn_oid));
 }

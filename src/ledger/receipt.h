@@ -6,6 +6,7 @@
 #define GCK_LEDGER_RECEIPT_H
 
 #include "access/tupdesc.h"
+#include "fmgr.h"
 #include "utils/jsonb.h"
 
 #include "base/gate.h"
@@ -67,5 +68,6 @@ extern void gck_receipt_set_names(GckReceipt *receipt, const char *action, const
 
 /* "type" is that of gate_receipt. */
 extern Datum gck_receipt_datum(const GckReceipt *receipt, Oid type);
+extern Datum gck_receipt_result(FunctionCallInfo fcinfo, const GckReceipt *receipt);
 
 #endif

@@ -69,6 +69,7 @@ enum
 	TARGET,
 	TARGETS,
 	EARLIER,
+	AMENDED,
 	COLUMN_COUNT
 };
 
@@ -114,6 +115,7 @@ static const char *const columns[COLUMN_COUNT] = {
 	[TARGET] = "target",
 	[TARGETS] = "targets",
 	[EARLIER] = "earlier",
+	[AMENDED] = "amended",
 };
 
 static GckTable receipts = GCK_TABLE("receipt", columns);
@@ -168,6 +170,7 @@ gck_record_insert(const GckRecord *record)
 		[TARGET] = gck_pointer_value(BYTEAOID, record->target),
 		[TARGETS] = gck_text_value(record->targets),
 		[EARLIER] = gck_pointer_value(UUIDOID, record->earlier),
+		[AMENDED] = gck_pointer_value(JSONBOID, record->amended),
 	};
 
 	Assert(key->key == NULL || key->task == NULL);
@@ -233,6 +236,7 @@ read_record(const GckValue *row, HeapTuple tuple)
 	};
 	record->target = gck_value_pointer(row[TARGET]);
 	record->targets = gck_value_text(row[TARGETS]);
+	record->amended = receipt->proposal = gck_value_pointer(row[AMENDED]);
 	record->earlier = uuid_of(row[EARLIER]);
 	record->seq = DatumGetInt32(row[SEQ].datum);
 	record->attempt = DatumGetInt16(row[ATTEMPT].datum);
@@ -291,10 +295,11 @@ append_once(List *records, GckRecord *record, bool committed)
 
 /*
  * Begins a scan of the key's or task's index, under the lock that the insert to follow needs
- * anyway.  A record that is no part of the history has no "seq", and is left out.
+ * anyway.  It finds the records that are part of the history, or else those that are not, which
+ * have no "seq".
  */
 static IndexScanDesc
-begin_history(Relation table, const GckKey *key, bool every_call, Snapshot snapshot)
+begin_history(Relation table, const GckKey *key, bool every_call, bool listed, Snapshot snapshot)
 {
 	static GckPrivateRelation by_key = {"receipt_key"};
 	static GckPrivateRelation by_task = {"receipt_task"};
@@ -317,7 +322,11 @@ begin_history(Relation table, const GckKey *key, bool every_call, Snapshot snaps
 					CStringGetTextDatum(key->operation));
 		ScanKeyInit(&keys[3], 4, strategy, every_call ? F_INT2GE : F_INT2EQ, Int16GetDatum(call));
 	}
-	ScanKeyInit(&keys[count - 1], count, BTGreaterStrategyNumber, F_INT4GT, Int32GetDatum(0));
+	if (listed)
+		ScanKeyInit(&keys[count - 1], count, BTGreaterStrategyNumber, F_INT4GT, Int32GetDatum(0));
+	else
+		ScanKeyEntryInitialize(&keys[count - 1], SK_ISNULL | SK_SEARCHNULL, count, InvalidStrategy,
+							   InvalidOid, InvalidOid, InvalidOid, 0);
 	return gck_index_begin(table, index, snapshot, keys, count);
 }
 
@@ -347,7 +356,7 @@ scan_once(Relation table, const GckKey *key, bool every_call, List **records, bo
 
 	InitDirtySnapshot(dirty);
 	*records = NIL;
-	scan = begin_history(table, key, every_call, &dirty);
+	scan = begin_history(table, key, every_call, true, &dirty);
 	while (!TransactionIdIsValid(busy) && next_record(scan, slot, gap))
 	{
 		HeapTuple tuple = ExecFetchSlotHeapTuple(slot, false, NULL);
@@ -423,6 +432,23 @@ gck_record_histories(const GckKey *key, List **records)
 
 	table_close(table, NoLock);
 	return busy;
+}
+
+/* Counts, up to a limit, the records under a key or task that are no part of its history. */
+int
+gck_record_count_refusals(const GckKey *key, int limit)
+{
+	Relation table = gck_table_open(&receipts, RowExclusiveLock);
+	TupleTableSlot *slot = table_slot_create(table, NULL);
+	IndexScanDesc scan = begin_history(table, key, true, false, SnapshotSelf);
+	int count = 0;
+
+	while (count < limit && index_getnext_slot(scan, ForwardScanDirection, slot))
+		count++;
+	ExecDropSingleTupleTableSlot(slot);
+	gck_index_end(scan);
+	table_close(table, NoLock);
+	return count;
 }
 
 /*

@@ -55,6 +55,7 @@ typedef struct GckRecord
 
 	const pg_uuid_t *observes;
 	const char *reviewer;
+	Jsonb *amended;			/* the proposal that a reviewer put in place of the one that was sent */
 	TimestampTz expires_at; /* of a hold; otherwise 0 */
 
 	ItemPointerData position; /* where it was read from */
@@ -73,6 +74,7 @@ extern List *gck_record_history(const GckKey *key);
 extern TransactionId gck_record_histories(const GckKey *key, List **records);
 extern bool gck_record_protect(const GckRecord *record);
 extern GckRecord *gck_record_find(const pg_uuid_t *id);
+extern int gck_record_count_refusals(const GckKey *key, int limit);
 
 /* What auditors may see of a verdict beyond its receipt. */
 typedef struct GckEvidence

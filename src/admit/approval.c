@@ -1,0 +1,353 @@
+/*
+ * approval.c
+ *		The policy gate's verdict: hold a proposal, count a vote, or waive the rules that failed.
+ *
+ * A hold never changes what it shows.  If a value has changed when a reviewer approves, or the
+ * reviewer amends the proposal, the hold ends and a new one takes its place.  So a hold's id names
+ * the values that its reviewers saw, and a vote counts for no others.
+ *
+ * Rules and values are matched by name, so that a hold outlives its version.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_collation.h"
+#include "catalog/pg_type.h"
+#include "utils/builtins.h"
+#include "utils/formatting.h"
+#include "utils/lsyscache.h"
+#include "utils/timestamp.h"
+
+#include "admit/approval.h"
+#include "admit/key.h"
+#include "admit/row.h"
+#include "admit/step.h"
+#include "admit/verdict.h"
+#include "schema/check.h"
+#include "json/convert.h"
+
+/* The member of a hold's "bound" that says how its scope names rows.  A row value's name has a dot.
+ */
+#define SCOPE_KEYS "keys"
+
+/* How the values of an approval compare with those that its reviewer saw. */
+typedef enum Likeness
+{
+	SAME,
+	UNSEEN, /* some were not part of the hold */
+	CHANGED
+} Likeness;
+
+/* Names are typed by people, so neither letter case nor outer spaces make another person. */
+const char *
+gck_approval_fold_name(const char *name)
+{
+	char *trimmed = TextDatumGetCString(DirectFunctionCall1(btrim1, CStringGetTextDatum(name)));
+
+	return str_tolower(trimmed, strlen(trimmed), DEFAULT_COLLATION_OID);
+}
+
+/* The tables that a contract locks for update, with their key columns. */
+static const char *
+describe_keys(const GckContract *contract)
+{
+	StringInfoData text;
+	ListCell *cell;
+
+	initStringInfo(&text);
+	foreach(cell, contract->locks)
+	{
+		const GckLock *lock = &((GckStep *) lfirst(cell))->lock;
+
+		for (int i = 0; i < lock->nkeys && lock->mode != LockTupleShare; i++)
+			appendStringInfo(&text, "%s.%s.%s ", get_namespace_name(get_rel_namespace(lock->root)),
+							 get_rel_name(lock->root),
+							 get_attname(lock->relid, lock->keys[i].attnum, false));
+	}
+	return text.data;
+}
+
+/*
+ * Keeps an approval to the rows that were held.  If the tables' keys or the contract's locks have
+ * changed, those can no longer be recognized, and the row values alone bind it.  That is not enough
+ * for an amendment, which could name any row.
+ */
+void
+gck_approval_limit_scope(GckAdmission *admission)
+{
+	const GckRequest *request = admission->request;
+	const Jsonb *bound = request->hold->bound;
+	bool same_keys;
+
+	Assert(request->held != NULL && admission->contract != NULL);
+	if (bound)
+		same_keys = strcmp(gck_json_to_cstring(gck_json_get(gck_json_root(bound), SCOPE_KEYS)),
+						   describe_keys(admission->contract)) == 0;
+	else
+		same_keys = gck_digest_equal(request->held->contract_hash, &admission->input.version->hash);
+	admission->record.scope = same_keys || request->amended ? request->held->scope : NULL;
+}
+
+/* Fails the idempotency gate if the rows that were found are not those that were held. */
+void
+gck_approval_check_target(GckAdmission *admission)
+{
+	Assert(admission->request->held != NULL);
+
+	/* The confirm phase has checked an admission that takes locks. */
+	if (!gck_takes_locks(admission))
+		gck_scope_check(admission);
+}
+
+/* Did the rule hold this proposal?  A hold without "bound" is bound by the failure's own values. */
+static bool
+was_held_by(const GckHold *hold, GckJson failure)
+{
+	for (GckChildren seen = gck_children(gck_json_root(hold->seen)); gck_children_next(&seen);)
+	{
+		if (gck_json_equal(gck_json_get(seen.value, "rule"), gck_json_get(failure, "rule")) &&
+			(hold->bound || gck_json_equal(seen.value, failure)))
+			return true;
+	}
+	return false;
+}
+
+/* Notes that the selected policy rule fails on the selected element, with the values that it used.
+ */
+void
+gck_approval_note_failure(GckAdmission *admission)
+{
+	const GckStep *rule = admission->running.step;
+	GckReview *review = &admission->verdict.review;
+	GckBuilder builder = {0};
+	GckJson failure;
+
+	Assert(rule->gate == GCK_GATE_POLICY);
+	if (!gck_takes_locks(admission) && admission->request->hold == NULL)
+		return;
+	gck_build_object(&builder, NULL);
+	gck_build_string(&builder, "rule", rule->rule);
+	gck_build_string(&builder, "path", gck_step_violation(admission, NULL, NULL)->path);
+	gck_build_object(&builder, "values");
+	gck_shown_add_selected(&builder, admission, &rule->only_if);
+	gck_shown_add_selected(&builder, admission, &rule->value);
+	gck_build_end(&builder);
+	failure = gck_json_root(gck_build_finish(&builder));
+
+	if (review->failures.state == NULL)
+		gck_build_object(&review->failures, NULL);
+	gck_build_json(&review->failures, psprintf("%d.%d", rule->id, admission->running.element),
+				   failure);
+	review->hold.approvals_needed = Max(review->hold.approvals_needed, rule->approvals);
+	if (admission->request->hold && !was_held_by(admission->request->hold, failure))
+		review->new_rule = true;
+}
+
+/* Are the elements of one array among those of another, in the same order? */
+static bool
+is_subsequence(GckJson part, GckJson whole)
+{
+	GckChildren rest = gck_children(whole);
+
+	for (GckChildren wanted = gck_children(part); gck_children_next(&wanted);)
+	{
+		do
+		{
+			if (!gck_children_next(&rest))
+				return false;
+		} while (!gck_json_equal(wanted.value, rest.value));
+	}
+	return true;
+}
+
+/* Is this the name of a value that varies with a gate_each? */
+static bool
+is_per_element(const GckContract *contract, const char *name)
+{
+	ListCell *cell;
+
+	foreach(cell, contract->variables)
+	{
+		if (strcmp(((GckVariable *) lfirst(cell))->name, name) == 0)
+			return ((GckVariable *) lfirst(cell))->loop != NULL;
+	}
+	return false;
+}
+
+/* Compares row values with those that the hold is bound to.  An amendment may leave elements out.
+ */
+static Likeness
+compare_values(const GckAdmission *admission, const Jsonb *values)
+{
+	const GckHold *hold = admission->request->hold;
+	Likeness likeness = SAME;
+
+	if (hold->bound == NULL)
+		return SAME;
+	for (GckChildren now = gck_children(gck_json_root(values)); gck_children_next(&now);)
+	{
+		GckJson then = gck_json_member(gck_json_root(hold->bound), now.key.data, now.key.len);
+
+		if (then.kind == GCK_JSON_ABSENT)
+			likeness = UNSEEN;
+		else if (admission->request->amended && then.kind == GCK_JSON_ARRAY &&
+						 is_per_element(admission->contract, gck_json_to_cstring(now.key))
+					 ? !is_subsequence(now.value, then)
+					 : !gck_json_equal(now.value, then))
+			return CHANGED;
+	}
+	return likeness;
+}
+
+/* A new version may fill in more defaults, but not change one that the reviewer saw. */
+static bool
+keeps_defaults(const GckAdmission *admission)
+{
+	const char *version_field = admission->input.version->version_field;
+	Datum seen = JsonbPGetDatum(admission->request->hold->proposal);
+
+	if (admission->request->amended)
+		return true;
+	if (version_field && JB_ROOT_IS_OBJECT(admission->request->hold->proposal))
+		seen = DirectFunctionCall2(jsonb_delete, seen, CStringGetTextDatum(version_field));
+	return DatumGetBool(DirectFunctionCall2(
+		jsonb_contains, JsonbPGetDatum(admission->record.receipt.proposal), seen));
+}
+
+/* These votes, which may be NULL, and the reviewer's unless it is among them.  A dry run has no
+ * name. */
+static Jsonb *
+with_vote(const GckAdmission *admission, const Jsonb *votes)
+{
+	const char *reviewer = admission->request->reviewer;
+	GckBuilder builder = {0};
+	bool has_voted = false;
+
+	gck_build_array(&builder, NULL);
+	for (GckChildren vote = gck_children(gck_json_root(votes ? votes : gck_json_empty_array()));
+		 gck_children_next(&vote);)
+	{
+		gck_build_json(&builder, NULL, vote.value);
+		if (reviewer && strcmp(gck_approval_fold_name(reviewer),
+							   gck_approval_fold_name(
+								   gck_json_to_cstring(gck_json_get(vote.value, "reviewer")))) == 0)
+			has_voted = true;
+	}
+	if (!has_voted)
+	{
+		gck_build_object(&builder, NULL);
+		gck_build_string(&builder, "reviewer", reviewer);
+		gck_step_prepare_output(admission, TIMESTAMPTZOID);
+		gck_build_datum(&builder, "at", TimestampTzGetDatum(admission->record.decided_at), false,
+						TIMESTAMPTZOID);
+		gck_build_string(&builder, "note", admission->request->note);
+		gck_build_end(&builder);
+	}
+	return gck_build_finish(&builder);
+}
+
+/* Fills in what a new hold would show and be bound to.  Returns its row values. */
+static Jsonb *
+describe_hold(GckAdmission *admission)
+{
+	const GckContract *contract = admission->contract;
+	GckHold *hold = &admission->verdict.review.hold;
+	Jsonb *used = gck_shown_row_values(
+		admission, list_concat_copy(contract->rules[GCK_GATE_POLICY], contract->effects));
+	GckBuilder builder = {0};
+	Jsonb *values;
+
+	gck_build_object(&builder, NULL);
+	gck_build_members(&builder, gck_json_root(used));
+	gck_build_members(&builder, gck_json_root(gck_shown_row_values(admission, contract->shows)));
+	values = gck_build_finish(&builder);
+
+	builder = (GckBuilder){0};
+	gck_build_object(&builder, NULL);
+	gck_build_members(&builder, gck_json_root(values));
+	gck_build_string(&builder, SCOPE_KEYS, describe_keys(contract));
+	hold->bound = gck_build_finish(&builder);
+	hold->shown = gck_shown_to_reviewers(admission, used);
+	return values;
+}
+
+/* Counts the reviewer's vote on values that are as they were, and waives the rules if it is the
+ * last. */
+static void
+count_vote(GckAdmission *admission)
+{
+	const GckRequest *request = admission->request;
+	GckReview *review = &admission->verdict.review;
+
+	/* A rule that no reviewer has seen fail needs another look, unless it needs a second one
+	 * anyway. */
+	if (review->new_rule && !(request->amended && review->hold.approvals_needed > 1))
+		return;
+	review->hold.votes = with_vote(admission, request->amended ? NULL : request->hold->votes);
+	if ((int) gck_json_count(gck_json_root(review->hold.votes)) >= review->hold.approvals_needed)
+		gck_verdict_clear(admission);
+	else
+		review->only_votes = !request->amended;
+}
+
+/*
+ * An approval that no rule holds any longer.  The reviewer still approved certain effects, so it is
+ * held again, as it was, if those would now use other values.
+ */
+static void
+check_unheld(GckAdmission *admission)
+{
+	const GckRequest *request = admission->request;
+	GckHold *hold = &admission->verdict.review.hold;
+	GckViolation *violation;
+
+	if (compare_values(admission, gck_shown_row_values(admission, admission->contract->effects)) !=
+			CHANGED &&
+		keeps_defaults(admission))
+	{
+		hold->votes = with_vote(admission, request->amended ? NULL : request->hold->votes);
+		return;
+	}
+	(void) describe_hold(admission);
+	hold->seen = request->hold->seen;
+	hold->approvals_needed = request->hold->approvals_needed;
+	violation = gck_violation(request->held->receipt.code, "",
+							  "A value that the effects use has changed since it was held.");
+	violation->rule = request->held->receipt.rule;
+	admission->running.step = NULL;
+	gck_verdict_add(admission, GCK_GATE_POLICY, violation);
+}
+
+/* Ends the policy gate, once all of its rules have been checked. */
+void
+gck_approval_decide(GckAdmission *admission)
+{
+	GckReview *review = &admission->verdict.review;
+
+	Assert(admission->record.receipt.gate >= GCK_GATE_POLICY);
+	if (review->failures.state && !admission->request->unqueued)
+	{
+		const Jsonb *values = describe_hold(admission);
+
+		review->hold.seen = gck_build_finish(&review->failures);
+		if (admission->request->hold && compare_values(admission, values) == SAME &&
+			keeps_defaults(admission))
+			count_vote(admission);
+	}
+	else if (admission->request->hold)
+		check_unheld(admission);
+}
+
+/*
+ * Is an approval's verdict the outcome of its hold?  The hold goes on waiting if it needs more
+ * votes, if the reviewer's amendment is refused, or while the operation is paused.
+ */
+bool
+gck_approval_ends_hold(const GckAdmission *admission)
+{
+	GckAction action = admission->record.receipt.action;
+
+	Assert(admission->request->held != NULL);
+	if (admission->verdict.review.only_votes || admission->contract == NULL)
+		return false;
+	return !admission->request->amended || action == GCK_ACTION_COMMIT || action == GCK_ACTION_HOLD;
+}
