@@ -90,7 +90,7 @@ SELECT admit('{"prefixItems": [{"format": "e164"}, {"format": "e164"}]}', '[["a"
 
 -- Refusals
 SELECT contract('{"properties": {"a": {"maxLenght": 1}}}');
-SELECT contract('{"properties": {"a": {"type": "integer", "gt": 1}}}');
+SELECT contract('{"properties": {"a": {"type": "integer", "over": 1}}}');
 SELECT contract('{"properties": {"when": {"type": "Date"}}}');
 SELECT contract('{"$schema": "http://json-schema.org/draft-07/schema#", "title": "Nothing"}');
 SELECT contract('{"anyOf": [{}, {"type": "null"}]}');
@@ -109,7 +109,7 @@ SELECT fields('{"$defs": {"id": {"type": "string", "format": "uuid"}}, "properti
     "words": {"anyOf": [{"const": "a"}, {"const": "b"}]}, "mixed": {"enum": [1, "a"]},
     "wide": {"anyOf": [{"type": "integer"}, {"type": "number"}]}, "narrow": {"allOf": [{"type": "number"}, {"type": "integer"}]},
     "either": {"anyOf": [{"$ref": "#/$defs/id"}, {"type": "string", "format": "date"}]},
-    "money": {"anyOf": [{"type": "number"}, {"type": "string"}, {"type": "null"}]}, "o": {"type": "object"}, "next": {"$ref": "#"}}}',
+    "money": {"anyOf": [{"type": "number"}, {"type": "string"}, {"type": "null"}]}, "o": {"type": "object", "additionalProperties": true}, "next": {"$ref": "#"}}}',
     '{"s": "x", "i": 2.0, "n": 1, "b": true, "u": "A0EEBC99-9C0B-4EF8-BB6D-6BB9BD380A11", "d": "2026-02-28",
       "t": "2026-02-28T10:00:00+02:00", "ints": null, "nums": 2.5, "words": "a", "mixed": "a", "wide": 1e20, "narrow": 1,
       "either": "2026-02-28", "money": "19.90", "o": {}, "next": {"next": {"i": 3}}}',

@@ -38,8 +38,8 @@ SET default_text_search_config = 'simple';
 SELECT define('basic', gate_effect($$SELECT (p.n / 3::float8)::text AS float, decode(p.s, 'escape')::text AS bytes,
     quote_ident(p.s) AS name, 'a\b' AS backslash, '{NULL}'::text[] AS nulls, p.n = NULL AS equals$$));
 -- Dates and times, which do not need the search path.
-SELECT define('times', gate_effect($$SELECT p.at::date::text AS day, (p.at - '2020-01-01 00:00Z')::text AS since,
-    (p.n || '/02/2020')::date::text AS typed, ('2020-01-01 00:00 ' || p.s)::timestamptz::text AS zoned$$));
+SELECT define('times', gate_effect($$SELECT left(p.at::text, 10) AS day, (p.at - '2020-01-01 00:00Z')::text AS since,
+    concat('3/02/2020')::date::text AS typed, concat('2020-01-01 00:00 EST')::timestamptz::text AS zoned$$));
 -- Everything else.
 SELECT define('names', gate_read('r', $$SELECT most() AS most, to_tsvector(p.s)::text AS words,
         (SELECT count(*) FROM limits WHERE tags @> '{1}') AS tagged, xmlelement(name x, p.s::bytea)::text AS xml$$),

@@ -123,7 +123,7 @@ DECLARE
     old gatecheck.update_object;
 BEGIN
     SELECT * INTO old FROM gatecheck.update_object
-    WHERE kind = object_kind AND object_name IN (name::text, 'gatecheck.' || name::text);
+    WHERE kind = object_kind AND object_name IN (name::text, 'gatecheck.' || name::text) AND successor IS NULL;
     IF NOT FOUND THEN
         EXECUTE statement;
         RETURN;

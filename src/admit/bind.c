@@ -4,73 +4,15 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_type.h"
-#include "mb/pg_wchar.h"
-#include "miscadmin.h"
 #include "utils/builtins.h"
-#include "utils/lsyscache.h"
-#include "utils/syscache.h"
 #include "utils/timestamp.h"
 
 #include "admit/step.h"
 #include "admit/verdict.h"
 #include "base/settings.h"
-#include "json/convert.h"
+#include "schema/datum.h"
+#include "json/parse.h"
 #include "json/pointer.h"
-
-/* As uuid_in() has it: optional braces, and an optional hyphen after each four digits. */
-static bool
-spells_uuid(const char *string)
-{
-	bool braces = *string == '{';
-
-	string += braces;
-	for (int group = 0; group < 8; group++)
-	{
-		if (strspn(string, "0123456789abcdefABCDEF") < 4)
-			return false;
-		string += string[4] == '-' && group < 7 ? 5 : 4;
-	}
-	return strcmp(string, braces ? "}" : "") == 0;
-}
-
-static bool
-spells_integer(const char *string, Oid type)
-{
-	int64 max = type == INT2OID ? PG_INT16_MAX : type == INT4OID ? PG_INT32_MAX : PG_INT64_MAX;
-	char *end;
-	int64 number;
-
-	errno = 0;
-	number = strtoi64(string, &end, 10);
-	return errno == 0 && end != string && *end == '\0' && number <= max && number >= -max - 1;
-}
-
-/* Input functions raise, and before version 16 they cannot be asked not to; so look first. */
-static bool
-convert_string(const char *string, Oid type, Datum *result)
-{
-	Oid input;
-	Oid parameter;
-
-	if (type == UUIDOID)
-	{
-		if (!spells_uuid(string))
-			return false;
-	}
-	else if (type == INT2OID || type == INT4OID || type == INT8OID)
-	{
-		if (!spells_integer(string, type))
-			return false;
-	}
-	else if (strlen(string) >= NAMEDATALEN ||
-			 !SearchSysCacheExists2(ENUMTYPOIDNAME, ObjectIdGetDatum(type),
-									CStringGetDatum(string)))
-		return false;
-	getTypeInputInfo(type, &input, &parameter);
-	*result = OidInputFunctionCall(input, unconstify(char *, string), parameter, -1);
-	return true;
-}
 
 static GckJson
 locate(const GckAdmission *admission, const GckVariable *variable, int element)
@@ -141,9 +83,8 @@ document_violation(const GckAdmission *admission, const GckVariable *variable, i
 GckViolation *
 gck_bind_unfit(const GckAdmission *admission, const GckVariable *variable, int element)
 {
-	return document_violation(
-		admission, variable, element, "type",
-		psprintf("Expected a value of type %s.", format_type_be(variable->type)));
+	return document_violation(admission, variable, element, "type",
+							  psprintf("Expected %s.", gck_datum_expected(variable->type)));
 }
 
 static void
@@ -154,10 +95,7 @@ bind_field(GckAdmission *admission, const GckVariable *variable, int element, Pa
 
 	if (gck_json_is_null(value))
 		return;
-	if (variable->type == gck_shape_type(variable->shape))
-		fits = gck_shape_datum(variable->shape, value, &cell->value);
-	else
-		fits = convert_string(gck_json_to_cstring(value), variable->type, &cell->value);
+	fits = gck_datum_from_json(value, variable->type, &cell->value);
 	cell->isnull = !fits;
 
 	/* Under only_if, it counts only if its step runs. */
@@ -275,13 +213,34 @@ list_elements(GckAdmission *admission, const GckStep *each)
 	}
 }
 
-/* May fail the schema gate. */
+/* Fails the schema gate for a large integer with an exponent, which only the text still shows. */
+static void
+check_exponents(GckAdmission *admission)
+{
+	const GckRequest *request = admission->request;
+	Jsonb *floats = request->text ? gck_json_parse_floats(request->text, request->length) : NULL;
+	List *violations = NIL;
+	ListCell *cell;
+
+	if (floats)
+		gck_schema_admit(admission->contract->schema, floats, &violations);
+
+	/* All else has been judged, perhaps after its version was put right. */
+	foreach(cell, violations)
+	{
+		if (strcmp(((GckViolation *) lfirst(cell))->code, "type") == 0)
+			gck_verdict_add(admission, GCK_GATE_SCHEMA, lfirst(cell));
+	}
+}
+
+/* Binds every variable of a proposal that has passed its schema.  May fail the schema gate. */
 void
 gck_bind_documents(GckAdmission *admission)
 {
 	const GckContract *contract = admission->contract;
 	ListCell *cell;
 
+	check_exponents(admission);
 	admission->bindings.steps = palloc0(sizeof(GckStepState) * contract->nsteps);
 	foreach(cell, contract->loops)
 		list_elements(admission, lfirst(cell));

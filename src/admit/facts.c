@@ -18,9 +18,11 @@
 #include "admit/row.h"
 #include "admit/step.h"
 #include "admit/verdict.h"
+#include "base/name_match.h"
 #include "base/subtransaction.h"
 #include "schema/check.h"
 #include "json/builder.h"
+#include "json/convert.h"
 
 /* Every element may cite one large row, and a jsonb holds 256 MB at most. */
 #define MAX_FACT_BYTES ((Size) 16 * 1024 * 1024)
@@ -175,19 +177,16 @@ static GckJson
 member_named(GckJson object, const char *name)
 {
 	GckJson found = gck_json_get(object, name);
-	size_t length = strlen(name);
+	List *names = NIL;
+	int position;
 
 	if (found.kind != GCK_JSON_ABSENT || object.kind != GCK_JSON_OBJECT)
 		return found;
 	for (GckChildren member = gck_children(object); gck_children_next(&member);)
-	{
-		if (member.key.len != length || pg_strncasecmp(member.key.data, name, length) != 0)
-			continue;
-		if (found.kind != GCK_JSON_ABSENT)
-			return GCK_JSON_NONE;
-		found = member.value;
-	}
-	return found;
+		names = lappend(names, gck_json_to_cstring(member.key));
+	position = gck_name_match(names, name).position;
+	list_free_deep(names);
+	return position < 0 ? GCK_JSON_NONE : gck_json_child(object, gck_json_count(object) + position);
 }
 
 static GckJson

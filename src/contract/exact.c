@@ -23,6 +23,8 @@
 #include "base/sqlstate.h"
 #include "catalog/private.h"
 #include "contract/exact.h"
+#include "schema/datum.h"
+#include "schema/values.h"
 #include "json/convert.h"
 
 PG_FUNCTION_INFO_V1(gatecheck_exact);
@@ -103,6 +105,18 @@ check_number(Datum value, Oid source, Oid type, int32 typmod)
 				errhint("Use round() or a cast where rounding is meant."));
 }
 
+/* Raises unless a value spells this type of date or time in ISO 8601. */
+static void
+check_time(GckJson value, Oid type)
+{
+	Datum ignored;
+
+	Assert(gck_datum_is_time(type));
+	if (!gck_datum_from_json(value, type, &ignored))
+		ereport(ERROR, errcode(ERRCODE_GATE_NOT_ISO_8601),
+				errmsg("expected %s", gck_datum_expected(type)));
+}
+
 /* Checks what jsonb_populate_record() and its like would make of a value, at any depth. */
 static void
 check_json(GckJson value, Oid type, int32 typmod)
@@ -133,6 +147,8 @@ check_json(GckJson value, Oid type, int32 typmod)
 		}
 		ReleaseTupleDesc(columns);
 	}
+	else if (gck_datum_is_time(type))
+		check_time(value, type);
 	else if ((type == NUMERICOID && typmod >= 0) || type == FLOAT4OID || type == FLOAT8OID ||
 			 type == MONEYOID)
 		check_number(parse_numeric(gck_json_to_cstring(value)), NUMERICOID, type, typmod);
@@ -153,6 +169,8 @@ gatecheck_exact(PG_FUNCTION_ARGS)
 		value = DirectFunctionCall1(jsonb_in, CStringGetDatum(TextDatumGetCString(value)));
 	if (source == JSONOID || source == JSONBOID)
 		check_json(gck_json_root(DatumGetJsonbP(value)), type, typmod);
+	else if (source == TEXTOID && gck_datum_is_time(type))
+		check_time(gck_values_string(TextDatumGetCString(value)), type);
 	else
 		check_number(value, source, type, typmod);
 	return PG_GETARG_DATUM(0);

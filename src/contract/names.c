@@ -13,7 +13,8 @@
 #include "parser/scansup.h"
 #include "utils/lsyscache.h"
 
-#include "contract/compiler.h"
+#include "base/name_match.h"
+#include "contract/literal.h"
 
 #define MAX_NAMES_IN_HINT 30
 
@@ -139,27 +140,14 @@ static int
 match_part(const Reference *reference, int index, const List *names, const char *owner)
 {
 	const char *name = part(reference, index);
-	int matches = 0;
-	int exact = 0;
-	int position = -1;
-	ListCell *cell;
+	GckNameMatch match = gck_name_match(names, name);
 
-	foreach(cell, names)
-	{
-		if (lfirst(cell) == NULL || pg_strcasecmp(lfirst(cell), name) != 0)
-			continue;
-		matches++;
-		if (strcmp(lfirst(cell), name) == 0)
-			exact++;
-		if (position < 0 || strcmp(lfirst(cell), name) == 0)
-			position = foreach_current_index(cell);
-	}
-	if (matches > 1 && !(exact == 1 && was_quoted(reference, index)))
+	if (match.alike > 1 && (match.position < 0 || !was_quoted(reference, index)))
 		ereport(ERROR, errcode(ERRCODE_AMBIGUOUS_COLUMN),
 				errmsg("\"%s\" has more than one field like \"%s\"", owner, name),
 				errhint("Write the name in double quotes, in the letter case that is meant."),
 				parser_errposition(reference->parser, reference->ref->location));
-	if (matches == 0 && !reference->tentative)
+	if (match.alike == 0 && !reference->tentative)
 		ereport(
 			ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
 			errmsg("\"%s\" has no field \"%s\"", owner, name),
@@ -167,7 +155,29 @@ match_part(const Reference *reference, int index, const List *names, const char 
 				? errhint("It has %s.", list_names(names))
 				: errhint("Describe the field in the schema, or reach it with the ->> operator."),
 			parser_errposition(reference->parser, reference->ref->location));
-	return position;
+	return match.position;
+}
+
+/* Moves a variable on to one of its fields, which the schema describes. */
+static void
+enter_field(GckVariable *variable, const char *field)
+{
+	variable->shape = gck_shape_field(variable->shape, field);
+	variable->path = lappend(list_copy(variable->path), unconstify(char *, field));
+	variable->name = psprintf("%s.%s", variable->name, field);
+	Assert(variable->shape != NULL);
+}
+
+/* An object's field of exactly this name, or NULL if the schema does not describe it. */
+GckVariable *
+gck_names_field(GckCompiler *compiler, const GckVariable *object, const char *name)
+{
+	GckVariable field = *object;
+
+	if (gck_shape_field(object->shape, name) == NULL)
+		return NULL;
+	enter_field(&field, name);
+	return gck_names_retype(compiler, &field, gck_shape_type(field.shape));
 }
 
 /* Follows the rest of the name through a document, from the place that "variable" describes. */
@@ -178,14 +188,10 @@ resolve_path(const Reference *reference, GckVariable variable, int first)
 	{
 		List *names = gck_shape_field_names(variable.shape);
 		int position = match_part(reference, i, names, variable.name);
-		char *field;
 
 		if (position < 0)
 			return NULL;
-		field = list_nth(names, position);
-		variable.shape = gck_shape_field(variable.shape, field);
-		variable.path = lappend(variable.path, field);
-		variable.name = psprintf("%s.%s", variable.name, field);
+		enter_field(&variable, list_nth(names, position));
 	}
 	variable.type = gck_shape_type(variable.shape);
 	return intern(reference->compiler, &variable);
@@ -367,7 +373,6 @@ column_hook(ParseState *parser, ColumnRef *ref, Node *resolved)
 	GckCompiler *compiler = parser->p_ref_hook_state;
 	Reference reference = {compiler, parser, ref, resolved != NULL};
 	GckVariable *variable;
-	Param *param;
 
 	/* A bare column of a table keeps its meaning, whatever the steps are called. */
 	if (!IsA(llast(ref->fields), String) || (resolved && list_length(ref->fields) == 1))
@@ -382,11 +387,9 @@ column_hook(ParseState *parser, ColumnRef *ref, Node *resolved)
 				errhint("Give the table an alias other than \"%s\".", part(&reference, 0)),
 				parser_errposition(parser, ref->location));
 
-	param = gck_names_param(compiler, variable, ref->location);
-	if (variable->shape && variable->type == TEXTOID &&
-		list_member_int(compiler->literal_like, ref->location))
-		param->paramtype = UNKNOWNOID;
-	return (Node *) param;
+	if (variable->shape)
+		return (Node *) gck_literal_param(compiler, variable, ref->location);
+	return (Node *) gck_names_param(compiler, variable, ref->location);
 }
 
 void
@@ -406,7 +409,25 @@ gck_names_variable(const GckCompiler *compiler, const Node *node)
 	return list_nth(compiler->contract->variables, ((const Param *) node)->paramid - 1);
 }
 
-/* The same string, read as another type. */
+/* Does a raw node name something in the proposal or the context? */
+bool
+gck_names_is_field(const GckCompiler *compiler, const Node *raw)
+{
+	const char *first;
+	ListCell *cell;
+
+	if (!IsA(raw, ColumnRef) || !IsA(linitial(((const ColumnRef *) raw)->fields), String))
+		return false;
+	first = strVal(linitial(((const ColumnRef *) raw)->fields));
+	foreach(cell, compiler->contract->loops)
+	{
+		if (pg_strcasecmp(((GckStep *) lfirst(cell))->name, first) == 0)
+			return true;
+	}
+	return strcmp(first, "p") == 0 || strcmp(first, "ctx") == 0;
+}
+
+/* The same field, read as another type. */
 GckVariable *
 gck_names_retype(GckCompiler *compiler, const GckVariable *variable, Oid type)
 {

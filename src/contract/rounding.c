@@ -13,8 +13,8 @@
 #include "nodes/nodeFuncs.h"
 #include "utils/fmgroids.h"
 
-#include "contract/compiler.h"
 #include "contract/exact.h"
+#include "contract/literal.h"
 
 /* Did the author write this cast?  Each inner stage of a written cast has its location too. */
 static bool
@@ -107,8 +107,10 @@ guard_row(GckCompiler *compiler, Node *node)
 													from->funccoltypmods, from->funccolcollations));
 	else if (!from && exprType(node) != RECORDOID)
 		columns = get_expr_result_tupdesc(node, false);
-	if (columns)
-		*json = gck_exact_call(*json, columns->tdtypeid, columns->tdtypmod);
+	if (columns == NULL)
+		return;
+	gck_times_demand_columns(compiler, *json, columns);
+	*json = gck_exact_call(*json, columns->tdtypeid, columns->tdtypmod);
 }
 
 /* Walks an expression or a query, and puts the checks in. */

@@ -174,7 +174,7 @@ gck_json_canonical(StringInfo out, GckJson value)
 			put_string(out, value);
 			break;
 		case GCK_JSON_NUMBER:
-			gck_number_canonical(out, gck_json_numeric(value));
+			gck_number_canonical(out, value);
 			break;
 		case GCK_JSON_FALSE:
 			appendStringInfoString(out, "false");
@@ -240,17 +240,39 @@ gck_digest_hex(const GckDigest *digest)
 	return hex;
 }
 
-bool
-gck_json_equal(GckJson a, GckJson b)
+/* Equal objects have their keys in the same order, so one loop serves both kinds. */
+static int
+compare_containers(GckJson a, GckJson b)
 {
-	StringInfoData left;
-	StringInfoData right;
+	uint32 count = gck_json_count(a);
+	GckJsonCursor in_a = gck_json_cursor(a, 0);
+	GckJsonCursor in_b = gck_json_cursor(b, 0);
+	int order = 0;
 
-	if (a.kind != b.kind || a.kind == GCK_JSON_ABSENT)
-		return a.kind == b.kind;
-	initStringInfo(&left);
-	initStringInfo(&right);
-	gck_json_canonical(&left, a);
-	gck_json_canonical(&right, b);
-	return strcmp(left.data, right.data) == 0;
+	if (count != gck_json_count(b))
+		return count < gck_json_count(b) ? -1 : 1;
+	check_stack_depth();
+	if (a.kind == GCK_JSON_OBJECT)
+		count *= 2;
+	while (order == 0 && count-- > 0)
+		order = gck_json_compare(gck_json_next(&in_a), gck_json_next(&in_b));
+	return order;
+}
+
+int
+gck_json_compare(GckJson a, GckJson b)
+{
+	CHECK_FOR_INTERRUPTS();
+	if (a.kind != b.kind)
+		return (int) a.kind - (int) b.kind;
+	if (a.kind == GCK_JSON_STRING)
+		return gck_json_compare_keys(a.data, a.len, b.data, b.len);
+	if (a.kind == GCK_JSON_NUMBER)
+	{
+		GckNumber x = gck_number(a);
+		GckNumber y = gck_number(b);
+
+		return gck_number_compare(&x, &y);
+	}
+	return a.kind == GCK_JSON_ARRAY || a.kind == GCK_JSON_OBJECT ? compare_containers(a, b) : 0;
 }

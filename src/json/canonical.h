@@ -21,8 +21,15 @@ typedef struct GckDigest
 /* Appends JSON text that is the same for two values exactly when they are equal. */
 extern void gck_json_canonical(StringInfo out, GckJson value);
 
+/* A total order in which values are equal exactly when JSON Schema says so. */
+extern int gck_json_compare(GckJson a, GckJson b);
+
 /* An absent value equals only another. */
-extern bool gck_json_equal(GckJson a, GckJson b);
+static inline bool
+gck_json_equal(GckJson a, GckJson b)
+{
+	return gck_json_compare(a, b) == 0;
+}
 
 /* SHA-256. */
 extern void gck_digest(const void *data, size_t len, GckDigest *digest);

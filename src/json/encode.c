@@ -10,11 +10,16 @@
 
 #include "miscadmin.h"
 
+#include "base/settings.h"
 #include "json/encode.h"
 #include "json/number.h"
 
 /* The most that a span adds to its own text: an entry, padding, and a header. */
 #define SPAN_OVERHEAD (sizeof(JEntry) + ALIGNOF_INT - 1 + GCK_NUMBER_OVERHEAD)
+
+/* A jsonb prints 7e998 in full, so exponents may add only this many digits for each byte of text.
+ */
+#define ZEROS_PER_BYTE 16
 
 /* Objects of up to this many members are sorted on the stack, by insertion. */
 #define FEW_MEMBERS 16
@@ -30,6 +35,8 @@ typedef struct Encoder
 {
 	char *to;
 	bool has_escapes; /* anywhere in the text */
+	bool as_floats;
+	int64 zeros; /* how many more digits exponents may add */
 	GckEncodeFault fault;
 	const char *place;
 } Encoder;
@@ -104,8 +111,11 @@ put_number(Encoder *encoder, const GckSpan *span)
 	int len;
 
 	put_padding(encoder);
-	len = gck_number_encode(span->text, span->len, encoder->to);
+	len =
+		gck_number_encode(span->text, span->len, encoder->as_floats, encoder->to, &encoder->zeros);
 	encoder->to += len;
+	if (encoder->zeros < 0)
+		return fail(encoder, GCK_ENCODE_MANY_ZEROS, span->text);
 	return len > 0 || fail(encoder, GCK_ENCODE_LONG_NUMBER, span->text);
 }
 
@@ -246,11 +256,13 @@ put_container(Encoder *encoder, const GckSpan *span)
 }
 
 Jsonb *
-gck_encode_jsonb(const GckSpan *value, GckEncodeFault *fault, const char **place)
+gck_encode_jsonb(const GckSpan *value, bool as_floats, GckEncodeFault *fault, const char **place)
 {
 	char *result = palloc(VARHDRSZ + value->len + (value->size + 1) * SPAN_OVERHEAD);
 	Encoder encoder = {.to = result + VARHDRSZ,
-					   .has_escapes = memchr(value->text, '\\', value->len) != NULL};
+					   .has_escapes = memchr(value->text, '\\', value->len) != NULL,
+					   .as_floats = as_floats,
+					   .zeros = (int64) ZEROS_PER_BYTE * value->len + 2 * (int64) gck_max_digits};
 
 	if (!put_container(&encoder, value))
 	{
@@ -272,4 +284,59 @@ gck_encode_keys_are_sound(const GckSpan *object)
 
 	pfree(members);
 	return sound;
+}
+
+/* Orders an object's members as jsonb does. */
+static int
+compare_children(const void *a, const void *b)
+{
+	GckJson left = ((const GckJsonChild *) a)->key;
+	GckJson right = ((const GckJsonChild *) b)->key;
+
+	return gck_json_compare_keys(left.data, left.len, right.data, right.len);
+}
+
+/* Copies a value from another jsonb.  Nothing in it depends on where it stands. */
+static void
+copy_child(Encoder *encoder, Container *container, GckJson value)
+{
+	/* The kinds are numbered as a JEntry's types are. */
+	JEntry type = (JEntry) Min(value.kind, GCK_JSON_ARRAY) << 28;
+
+	Assert(value.kind != GCK_JSON_ABSENT);
+	if (type == JENTRY_ISNUMERIC || type == JENTRY_ISCONTAINER)
+		put_padding(encoder);
+	memcpy(encoder->to, value.data, value.len);
+	encoder->to += value.len;
+	end_child(encoder, container, type);
+}
+
+/* Builds an array or an object, in one allocation that starts at the result's "data". */
+GckJson
+gck_encode_container(GckJsonKind kind, GckJsonChild *children, uint32 count)
+{
+	bool object = kind == GCK_JSON_OBJECT;
+	Size size = sizeof(uint32) + ALIGNOF_INT;
+	Encoder encoder = {0};
+	Container container;
+	char *result;
+
+	Assert(object || kind == GCK_JSON_ARRAY);
+	for (uint32 i = 0; i < count; i++)
+		size += sizeof(JEntry) + ALIGNOF_INT + children[i].value.len +
+				(object ? sizeof(JEntry) + children[i].key.len : 0);
+	if (size > JENTRY_OFFLENMASK)
+		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("document is too large for type jsonb"));
+	if (object)
+		qsort(children, count, sizeof(GckJsonChild), compare_children);
+
+	encoder.to = result = palloc(size);
+	container = begin_container(&encoder, count | (object ? JB_FOBJECT : JB_FARRAY),
+								(int) count * (object ? 2 : 1));
+	for (uint32 i = 0; object && i < count; i++)
+		copy_child(&encoder, &container, children[i].key);
+	for (uint32 i = 0; i < count; i++)
+		copy_child(&encoder, &container, children[i].value);
+	return (GckJson){result, (uint32) (encoder.to - result), kind};
 }

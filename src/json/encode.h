@@ -12,11 +12,26 @@ typedef enum GckEncodeFault
 {
 	GCK_ENCODE_DUPLICATE_KEY,
 	GCK_ENCODE_BAD_ESCAPE,
-	GCK_ENCODE_LONG_NUMBER
+	GCK_ENCODE_LONG_NUMBER,
+	GCK_ENCODE_MANY_ZEROS
 } GckEncodeFault;
 
-/* Returns the bytes that jsonb_in would; or NULL, a fault and its place in the text. */
-extern Jsonb *gck_encode_jsonb(const GckSpan *value, GckEncodeFault *fault, const char **place);
+/* An array's element, or with its key, an object's member. */
+typedef struct GckJsonChild
+{
+	GckJson key;
+	GckJson value;
+} GckJsonChild;
+
+/* A new array or object with copies of these children.  Sorts members, whose keys must differ. */
+extern GckJson gck_encode_container(GckJsonKind kind, GckJsonChild *children, uint32 count);
+
+/*
+ * Returns the bytes that jsonb_in would; or NULL, a fault and its place in the text.  With
+ * "as_floats", each number that has an exponent also gets a fraction.
+ */
+extern Jsonb *gck_encode_jsonb(const GckSpan *value, bool as_floats, GckEncodeFault *fault,
+							   const char **place);
 
 /* Are an object's own keys all different, and all such as the database can hold? */
 extern bool gck_encode_keys_are_sound(const GckSpan *object);

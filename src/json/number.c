@@ -1,29 +1,15 @@
 /*
  * number.c
  *		Between a JSON number's text and the stored form of numeric.
- *
- * The server keeps numeric's layout private, but cannot change it: it is on disk, and pg_upgrade
- * keeps it.  After the varlena header come one or two header words and then base-10000 digits, most
- * significant first, with no zero at either end.  "Weight" is the first digit's power of 10000 and
- * "scale" the number of decimals to show.  The tests compare our bytes with the server's.
  */
 #include "postgres.h"
 
 #include "utils/builtins.h"
 
-#include "base/compat.h"
 #include "base/settings.h"
 #include "json/number.h"
 
 #define GROUP_DIGITS 4
-
-#define SHORT_FORM 0x8000
-#define SHORT_NEGATIVE 0x2000
-#define SHORT_SCALE_SHIFT 7
-#define SHORT_SCALE_MAX 63
-#define SHORT_WEIGHT_MASK 0x7F /* two's complement */
-#define SHORT_WEIGHT_MAX 63
-#define LONG_NEGATIVE 0x4000
 
 static const uint16 powers_of_ten[GROUP_DIGITS] = {1, 10, 100, 1000};
 
@@ -51,12 +37,14 @@ read_exponent(const char *text, const char *end)
 static uint16 *
 put_header(uint16 *out, bool negative, int weight, int scale)
 {
-	if (scale <= SHORT_SCALE_MAX && weight <= SHORT_WEIGHT_MAX && weight >= -SHORT_WEIGHT_MAX - 1)
-		*out++ = SHORT_FORM | (negative ? SHORT_NEGATIVE : 0) | (scale << SHORT_SCALE_SHIFT) |
-				 (weight & SHORT_WEIGHT_MASK);
+	if (scale <= GCK_NUMERIC_SHORT_MAX && weight <= GCK_NUMERIC_SHORT_MAX &&
+		weight >= -GCK_NUMERIC_SHORT_MAX - 1)
+		*out++ = GCK_NUMERIC_SHORT | (negative ? GCK_NUMERIC_SHORT_NEGATIVE : 0) |
+				 (scale << GCK_NUMERIC_SHORT_SCALE_SHIFT) |
+				 (weight & (2 * GCK_NUMERIC_SHORT_MAX + 1));
 	else
 	{
-		*out++ = (negative ? LONG_NEGATIVE : 0) | scale;
+		*out++ = (negative ? GCK_NUMERIC_LONG_NEGATIVE : 0) | scale;
 		*out++ = (uint16) weight;
 	}
 	return out;
@@ -84,7 +72,7 @@ put_digits(uint16 *out, const char *digit, const char *end, int power)
 }
 
 int
-gck_number_encode(const char *text, int len, char *out)
+gck_number_encode(const char *text, int len, bool as_float, char *out, int64 *zeros)
 {
 	bool negative = *text == '-';
 	const char *first = text + negative;
@@ -106,7 +94,8 @@ gck_number_encode(const char *text, int len, char *out)
 	if (whole + decimals + abs(exponent) > gck_max_digits)
 		return 0;
 
-	scale = Max(decimals - exponent, 0);
+	*zeros -= abs(exponent);
+	scale = Max(decimals - exponent, as_float && end < text + len ? 1 : 0);
 	power = whole - 1 + exponent;
 	for (; first < end && (*first == '0' || *first == '.'); first++)
 		power -= *first == '0';
@@ -121,43 +110,27 @@ gck_number_encode(const char *text, int len, char *out)
 	return (int) ((char *) word - out);
 }
 
-/* A number inside jsonb is finite, but may have a one-byte varlena header and so be unaligned. */
-static inline uint16
-read_word(const char **data)
-{
-	uint16 word;
-
-	memcpy(&word, *data, sizeof(word));
-	*data += sizeof(word);
-	return word;
-}
-
+/* Spells a number so that equal ones are spelled alike. */
 void
-gck_number_canonical(StringInfo out, Numeric number)
+gck_number_canonical(StringInfo out, GckJson value)
 {
-	const char *data = VARDATA_ANY(number);
-	const char *end = data + VARSIZE_ANY_EXHDR(number);
-	uint16 header = read_word(&data);
-	bool is_short = (header & SHORT_FORM) != 0;
-	int weight = is_short ? header & SHORT_WEIGHT_MASK : (int16) read_word(&data);
-	int exponent;
+	GckNumber number = gck_number(value);
+	int exponent = (number.weight - number.ndigits + 1) * GROUP_DIGITS;
 	char *to;
 
-	if (is_short && weight > SHORT_WEIGHT_MAX)
-		weight -= SHORT_WEIGHT_MASK + 1;
-	if (data == end)
+	if (number.sign == 0)
 	{
 		appendStringInfoChar(out, '0');
 		return;
 	}
 
-	enlargeStringInfo(out, (int) (end - data) / 2 * GROUP_DIGITS + MAXINT8LEN);
+	enlargeStringInfo(out, number.ndigits * GROUP_DIGITS + MAXINT8LEN);
 	to = out->data + out->len;
-	if (header & (is_short ? SHORT_NEGATIVE : LONG_NEGATIVE))
+	if (number.sign < 0)
 		*to++ = '-';
-	to = pg_ultostr(to, read_word(&data));
-	for (exponent = weight * GROUP_DIGITS; data < end; exponent -= GROUP_DIGITS)
-		to = pg_ultostr_zeropad(to, read_word(&data), GROUP_DIGITS);
+	to = pg_ultostr(to, gck_number_word(number.digits, 0));
+	for (int i = 1; i < number.ndigits; i++)
+		to = pg_ultostr_zeropad(to, gck_number_word(number.digits, i), GROUP_DIGITS);
 	for (; to[-1] == '0'; to--)
 		exponent++;
 	if (exponent != 0)

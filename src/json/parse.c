@@ -22,6 +22,7 @@ typedef struct Text
 	const char *origin; /* lines and columns count from here */
 	const char *start;
 	const char *end;
+	bool as_floats; /* see gck_json_parse_floats() */
 } Text;
 
 /* "line 2, column 7", with columns in characters.  The text before the place must be valid. */
@@ -173,6 +174,9 @@ encode_violation(const Text *text, GckEncodeFault fault, const char *place)
 	if (fault == GCK_ENCODE_DUPLICATE_KEY)
 		return violation_at(text, place, "duplicate_key",
 							"a property name that this object does not have yet");
+	if (fault == GCK_ENCODE_MANY_ZEROS)
+		return violation_at(text, place, "number_out_of_range",
+							"fewer numbers with large exponents");
 	if (fault == GCK_ENCODE_LONG_NUMBER)
 		return violation_at(
 			text, place, "number_out_of_range",
@@ -194,7 +198,7 @@ parse_value(const Text *text, GckViolation **error)
 
 	if (status != GCK_SYNTAX_OK)
 		*error = syntax_violation(text, &syntax, status);
-	else if ((result = gck_encode_jsonb(syntax.spans, &fault, &place)) == NULL)
+	else if ((result = gck_encode_jsonb(syntax.spans, text->as_floats, &fault, &place)) == NULL)
 		*error = encode_violation(text, fault, place);
 	if (syntax.spans != syntax.inline_spans)
 		pfree(syntax.spans);
@@ -212,10 +216,11 @@ gck_json_parse(const char *text, int len, GckViolation **error)
 	return parse_value(&whole, error);
 }
 
-Jsonb *
-gck_json_parse_proposal(const char *text, int len, GckViolation **error)
+/* Parses what is left of a text without its byte-order mark and its fence. */
+static Jsonb *
+parse_proposal(const char *text, int len, bool as_floats, GckViolation **error)
 {
-	Text inner = {text, text, text + len};
+	Text inner = {text, text, text + len, as_floats};
 	const char *fence;
 	bool closed;
 	Jsonb *result;
@@ -235,5 +240,32 @@ gck_json_parse_proposal(const char *text, int len, GckViolation **error)
 		*error = violation_at(&inner, fence, "text_around_json", "a closed code fence or none");
 	else if (inner.start == inner.end)
 		*error = violation_at(&inner, inner.end, "truncated", "a JSON value");
+	return NULL;
+}
+
+/* Parses what a model wrote. */
+Jsonb *
+gck_json_parse_proposal(const char *text, int len, GckViolation **error)
+{
+	return parse_proposal(text, len, false, error);
+}
+
+/* Parses it again as floats, if something in it looks like a number's exponent. */
+Jsonb *
+gck_json_parse_floats(const char *text, int len)
+{
+	GckViolation *ignored;
+
+	for (int i = 1; i < len; i++)
+	{
+		int end = i + 1;
+
+		if ((text[i] | ('a' - 'A')) != 'e' || !gck_ascii_is_digit(text[i - 1]))
+			continue;
+		while (end < len && (gck_ascii_is_digit(text[end]) || text[end] == '+' || text[end] == '-'))
+			end++;
+		if (end == len || gck_ascii_is_one_of(text[end], ",]} \t\r\n`~"))
+			return parse_proposal(text, len, true, &ignored);
+	}
 	return NULL;
 }

@@ -18,6 +18,12 @@ extern Jsonb *gck_json_parse(const char *text, int len, GckViolation **error);
 /* The same, after removing one byte-order mark and one Markdown fence around the whole text. */
 extern Jsonb *gck_json_parse_proposal(const char *text, int len, GckViolation **error);
 
+/*
+ * jsonb forgets that 1e18 had an exponent.  This gives the proposal with each such number written
+ * as 1000000000000000000.0 would be; or NULL, quickly, if it has none.
+ */
+extern Jsonb *gck_json_parse_floats(const char *text, int len);
+
 /* The length of the byte-order mark with which a text starts, or 0. */
 extern int gck_json_byte_order_mark(const char *text, int len);
 

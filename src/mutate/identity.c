@@ -94,7 +94,7 @@ gck_mutate_others(GckJson value, const List *nodes)
 
 	for (int i = 0; listed && i < listed->count && list_length(others) < MAX_LISTED; i++)
 	{
-		if (gck_values_compare(listed->values[i], value) != 0)
+		if (!gck_json_equal(listed->values[i], value))
 			others = lappend(others, json_text(listed->values[i]));
 	}
 	if (listed)

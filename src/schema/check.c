@@ -17,6 +17,9 @@
 /* Reading this many bytes of a value counts as one step. */
 #define BYTES_PER_STEP 16
 
+/* An integer past this that is spelled as a float has been rounded on its way here. */
+#define MAX_EXACT_FLOAT (INT64CONST(1) << 53)
+
 #define FAULT_IF(condition, fault) ((condition) ? GCK_FAULT(fault) : 0)
 
 /* The nodes that have passed for one value, for the "unevaluated" keywords to consult. */
@@ -210,7 +213,8 @@ gck_check_fits(const GckNode *node, GckJson value)
 		GckNumber number = gck_number(value);
 		int64 integer;
 
-		return gck_number_to_int64(&number, &integer);
+		return gck_number_to_int64(&number, &integer) &&
+			   (number.scale == 0 || (integer <= MAX_EXACT_FLOAT && integer >= -MAX_EXACT_FLOAT));
 	}
 	if (value.kind == GCK_JSON_STRING &&
 		(node->string.type == DATEOID || node->string.type == TIMESTAMPTZOID))
@@ -239,8 +243,8 @@ check_number(GckRun *run, const GckNode *node, GckJson value)
 	{
 		run->unnormalized |= number.scale > 0;
 
-		/* Sixteen decimal digits always fit. */
-		run->doubts += number.weight >= 4 && !gck_check_fits(node, value);
+		/* Twelve decimal digits always fit. */
+		run->doubts += number.weight >= 3 && !gck_check_fits(node, value);
 	}
 	return true;
 }
@@ -471,7 +475,7 @@ check_decimal(GckRun *run, const GckNode *node, GckJson string)
 	bool passed;
 
 	if (number.kind == GCK_JSON_ABSENT)
-		return false;
+		return !node->decimal;
 	passed = gck_run_spend(run, 8 + string.len) && gck_check(run, node, number);
 	pfree(gck_json_numeric(number));
 	return passed;
@@ -490,7 +494,7 @@ check_general(GckRun *run, const GckNode *node, GckJson value, Trail *trail)
 		return false;
 	if ((GCK_KIND(value.kind) & GCK_CONTAINERS) && value_faults(run, node, value))
 		return false;
-	if (node->decimal && value.kind == GCK_JSON_STRING && !check_decimal(run, node, value))
+	if (node->bounds_strings && value.kind == GCK_JSON_STRING && !check_decimal(run, node, value))
 		return false;
 
 	if (unlikely(node->enters_scope))

@@ -256,8 +256,9 @@ explain_decimal(Report *report, const GckApplication *entry, GckJson string, con
 
 	if (number.kind == GCK_JSON_ABSENT)
 	{
-		add_keyword(report, entry, "type", path,
-					"must be a number, or a string that spells a plain decimal number");
+		if (entry->node->decimal)
+			add_keyword(report, entry, "type", path,
+						"must be a number, or a string that spells a plain decimal number");
 		return;
 	}
 	gck_applied_start(&set, report->run, entry->node, number, false);
@@ -269,8 +270,16 @@ static void
 explain_misfit(Report *report, const GckApplication *entry, GckJson value, const Path *path)
 {
 	if (value.kind == GCK_JSON_NUMBER)
-		add_keyword(report, entry, "type", path,
-					"must be an integer from -9223372036854775808 to 9223372036854775807");
+	{
+		GckNumber number = gck_number(value);
+		int64 integer;
+
+		add_keyword(
+			report, entry, "type", path,
+			gck_number_to_int64(&number, &integer)
+				? "must have no fraction or exponent past 2^53, where floats lose digits; write every digit"
+				: "must be an integer from -9223372036854775808 to 9223372036854775807");
+	}
 	else
 		add_keyword(report, entry, "format", path,
 					"must be in year 0001 or later, with any offset within 15:59 of UTC");
@@ -311,7 +320,7 @@ explain_entry(Report *report, const GckApplication *entry, GckJson value, const 
 		explain_missing(report, entry, value, path);
 	if (value.kind == GCK_JSON_OBJECT && node->object.property_names)
 		explain_names(report, entry, value, path);
-	if (value.kind == GCK_JSON_STRING && node->decimal)
+	if (value.kind == GCK_JSON_STRING && node->bounds_strings)
 		explain_decimal(report, entry, value, path);
 }
 

@@ -15,7 +15,6 @@ extern GckFormatCheck gck_format_lookup(const char *name, int len);
 
 /* False if the text is not in the format, or the SQL type cannot hold it. */
 extern bool gck_format_to_uuid(const char *text, int len, Datum *result);
-extern bool gck_format_to_date(const char *text, int len, Datum *result);
-extern bool gck_format_to_timestamptz(const char *text, int len, Datum *result);
+extern bool gck_format_to_time(const char *text, int len, Oid type, Datum *result);
 
 #endif

@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_type_d.h"
 #include "utils/date.h"
 #include "utils/datetime.h"
 
@@ -72,105 +73,121 @@ read_fraction(GckScan *scan, int *microseconds)
 	return true;
 }
 
+/* A time of day as it was written. */
+typedef struct Clock
+{
+	int64 time; /* microseconds from midnight */
+	int offset; /* minutes east of UTC */
+} Clock;
+
+/* Reads "Z" or "+hh:mm" as minutes.  ISO 8601 also has "+hhmm" and "+hh". */
 static bool
-read_offset(GckScan *scan, int *minutes)
+read_offset(GckScan *scan, bool iso, int *minutes)
 {
 	bool west = gck_scan_take(scan, '-');
+	int hours;
 
 	*minutes = 0;
 	if (!west && !gck_scan_take(scan, '+'))
 		return take_letter(scan, 'Z');
-	if (!read_clock(scan, minutes))
+	if (!gck_scan_number(scan, 2, iso ? MAX_TZDISP_HOUR : HOURS_PER_DAY - 1, &hours))
 		return false;
-	*minutes = west ? -*minutes : *minutes;
+	if (!(iso && gck_scan_done(scan)) && !((gck_scan_take(scan, ':') || iso) &&
+										   gck_scan_number(scan, 2, MINS_PER_HOUR - 1, minutes)))
+		return false;
+	*minutes = (hours * MINS_PER_HOUR + *minutes) * (west ? -1 : 1);
 	return true;
 }
 
-/* Reads a time with its offset, as microseconds from midnight UTC of the day that it is in. */
+/* Reads a time, and its offset if it is to have one, to the end.  ISO 8601 may omit seconds. */
 static bool
-read_time(GckScan *scan, int64 *time)
+read_time(GckScan *scan, bool iso, bool zoned, Clock *clock)
 {
 	int minutes;
-	int second;
-	int fraction;
-	int offset;
+	int second = 0;
+	int fraction = 0;
 
-	if (!read_clock(scan, &minutes) || !gck_scan_take(scan, ':') ||
-		!gck_scan_number(scan, 2, SECS_PER_MINUTE, &second) || !read_fraction(scan, &fraction) ||
-		!read_offset(scan, &offset))
+	clock->offset = 0;
+	if (!read_clock(scan, &minutes))
 		return false;
-	minutes -= offset;
-	*time = minutes * USECS_PER_MINUTE + second * USECS_PER_SEC + fraction;
+	if (gck_scan_take(scan, ':')
+			? !gck_scan_number(scan, 2, SECS_PER_MINUTE, &second) || !read_fraction(scan, &fraction)
+			: !iso)
+		return false;
+	if ((zoned && !read_offset(scan, iso, &clock->offset)) || !gck_scan_done(scan))
+		return false;
+	clock->time = minutes * USECS_PER_MINUTE + second * USECS_PER_SEC + fraction;
 
 	/* A leap second ends a day in UTC. */
-	return second < SECS_PER_MINUTE || (minutes + 1) % MINUTES_PER_DAY == 0;
+	return second < SECS_PER_MINUTE ||
+		   (zoned && (minutes - clock->offset + 1) % MINUTES_PER_DAY == 0);
 }
 
-static bool
-parse_date(const char *text, int len, DateADT *date)
-{
-	GckScan scan = {text, text + len};
-
-	return read_date(&scan, date) && gck_scan_done(&scan);
-}
-
-static bool
-parse_date_time(const char *text, int len, TimestampTz *moment)
-{
-	GckScan scan = {text, text + len};
-	DateADT date;
-
-	if (!read_date(&scan, &date) || !take_letter(&scan, 'T') || !read_time(&scan, moment))
-		return false;
-	*moment += date * USECS_PER_DAY;
-	return gck_scan_done(&scan);
-}
-
+/* The format "date". */
 bool
 gck_format_is_date(const char *text, int len)
 {
+	GckScan scan = {text, text + len};
 	DateADT date;
 
-	return parse_date(text, len, &date);
+	return read_date(&scan, &date) && gck_scan_done(&scan);
 }
 
+/* The format "time". */
 bool
 gck_format_is_time(const char *text, int len)
 {
 	GckScan scan = {text, text + len};
-	int64 time;
+	Clock clock;
 
-	return read_time(&scan, &time) && gck_scan_done(&scan);
+	return read_time(&scan, false, true, &clock);
 }
 
+/* The format "date-time". */
 bool
 gck_format_is_date_time(const char *text, int len)
 {
-	TimestampTz moment;
-
-	return parse_date_time(text, len, &moment);
-}
-
-bool
-gck_format_to_date(const char *text, int len, Datum *result)
-{
+	GckScan scan = {text, text + len};
 	DateADT date;
+	Clock clock;
 
-	if (!parse_date(text, len, &date))
-		return false;
-	*result = DateADTGetDatum(date);
-	return true;
+	return read_date(&scan, &date) && take_letter(&scan, 'T') &&
+		   read_time(&scan, false, true, &clock);
 }
 
+/*
+ * Reads ISO 8601's extended form as a date, time, timetz, timestamp or timestamptz.  It has an
+ * offset if and only if the type has a zone.  As in RFC 3339, a space may stand for the "T".
+ */
 bool
-gck_format_to_timestamptz(const char *text, int len, Datum *result)
+gck_format_to_time(const char *text, int len, Oid type, Datum *result)
 {
-	TimestampTz moment;
+	GckScan scan = {text, text + len};
+	bool dated = type != TIMEOID && type != TIMETZOID;
+	DateADT date = 0;
+	Clock clock;
 
-	if (!parse_date_time(text, len, &moment))
+	if (dated && (!read_date(&scan, &date) || memcmp(text, "0000", strlen("0000")) == 0))
 		return false;
-	*result = TimestampTzGetDatum(moment);
-	return true;
+	if (type == DATEOID)
+	{
+		*result = DateADTGetDatum(date);
+		return gck_scan_done(&scan);
+	}
+	if ((dated && !take_letter(&scan, 'T') && !gck_scan_take(&scan, ' ')) ||
+		!read_time(&scan, true, type == TIMETZOID || type == TIMESTAMPTZOID, &clock))
+		return false;
+	if (type == TIMETZOID)
+	{
+		TimeTzADT *zoned = palloc(sizeof(TimeTzADT));
+
+		*zoned = (TimeTzADT){clock.time, -clock.offset * SECS_PER_MINUTE};
+		*result = TimeTzADTPGetDatum(zoned);
+	}
+	else
+		*result =
+			Int64GetDatum(date * USECS_PER_DAY + clock.time - clock.offset * USECS_PER_MINUTE);
+	return dated || clock.time <= USECS_PER_DAY;
 }
 
 /* Reads numbers whose units follow each other in "units" without a gap.  True if there is one. */

@@ -13,6 +13,8 @@
 
 PG_FUNCTION_INFO_V1(gatecheck_matches);
 PG_FUNCTION_INFO_V1(gatecheck_violations);
+PG_FUNCTION_INFO_V1(gatecheck_matches_text);
+PG_FUNCTION_INFO_V1(gatecheck_violations_text);
 
 /* Room for a value with a one-byte header, once it has a full one. */
 typedef union ShortValue
@@ -108,4 +110,32 @@ gatecheck_violations(PG_FUNCTION_ARGS)
 		tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
 	}
 	return (Datum) 0;
+}
+
+/* Calls one of the above for an instance of type json or text, which are stored alike. */
+static Datum
+call_with_text(PGFunction function, FunctionCallInfo fcinfo)
+{
+	LOCAL_FCINFO(call, 4);
+
+	/* On a copy, since the executor sets a constant argument only once. */
+	Assert(PG_NARGS() == 4);
+	memcpy(call, fcinfo, SizeForFunctionCallInfo(4));
+	call->args[1].value =
+		DirectFunctionCall1(jsonb_in, CStringGetDatum(text_to_cstring(PG_GETARG_TEXT_PP(1))));
+	return function(call);
+}
+
+/* gate_matches for json and text. */
+Datum
+gatecheck_matches_text(PG_FUNCTION_ARGS)
+{
+	return call_with_text(gatecheck_matches, fcinfo);
+}
+
+/* gate_violations for json and text. */
+Datum
+gatecheck_violations_text(PG_FUNCTION_ARGS)
+{
+	return call_with_text(gatecheck_violations, fcinfo);
 }

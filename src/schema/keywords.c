@@ -148,22 +148,48 @@ number(const Reading *r)
 	return result;
 }
 
+/* Sets a lower (1) or an upper (-1) bound, unless another keyword has set a tighter one. */
+static void
+set_bound(const Reading *r, GckNumber **bound, int direction)
+{
+	GckNumber *given = number(r);
+
+	if (*bound == NULL || gck_number_compare(given, *bound) * direction > 0)
+		*bound = given;
+}
+
+/* Reads a lower bound into the table's field. */
+static void
+read_lower(const Reading *r)
+{
+	set_bound(r, r->field, 1);
+}
+
+/* Reads an upper bound into the table's field. */
+static void
+read_upper(const Reading *r)
+{
+	set_bound(r, r->field, -1);
+}
+
+/* Reads "minimum", which a flag beside it may make exclusive. */
 static void
 read_minimum(const Reading *r)
 {
 	GckNumberRules *rules = &r->node->number;
 	bool exclusive = sibling(r, "exclusiveMinimum").kind == GCK_JSON_TRUE;
 
-	*(exclusive ? &rules->exclusive_minimum : &rules->minimum) = number(r);
+	set_bound(r, exclusive ? &rules->exclusive_minimum : &rules->minimum, 1);
 }
 
+/* Reads "maximum" likewise. */
 static void
 read_maximum(const Reading *r)
 {
 	GckNumberRules *rules = &r->node->number;
 	bool exclusive = sibling(r, "exclusiveMaximum").kind == GCK_JSON_TRUE;
 
-	*(exclusive ? &rules->exclusive_maximum : &rules->maximum) = number(r);
+	set_bound(r, exclusive ? &rules->exclusive_maximum : &rules->maximum, -1);
 }
 
 /* In draft 4 and OpenAPI 3.0 it is a flag on the bound beside it. */
@@ -173,7 +199,7 @@ read_exclusive(const Reading *r)
 	const char *bound = strcmp(r->keyword, "exclusiveMinimum") == 0 ? "minimum" : "maximum";
 
 	if (!(GCK_KIND(r->value.kind) & GCK_BOOLEANS) || (r->draft > GCK_DRAFT_4 && !r->contract))
-		*(GckNumber **) r->field = number(r);
+		set_bound(r, r->field, strcmp(bound, "minimum") == 0 ? 1 : -1);
 	else if (r->value.kind == GCK_JSON_TRUE && sibling(r, bound).kind == GCK_JSON_ABSENT)
 		expect(r, false, psprintf("a number, or put \"%s\" beside it", bound));
 }
@@ -548,6 +574,11 @@ static const Keyword keywords[] = {
 
 	/* From OpenAPI, Gemini and the generators. */
 	{"nullable", read_flag, AT(nullable)},
+	{"ge", read_lower, AT(number.minimum)},
+	{"gt", read_lower, AT(number.exclusive_minimum)},
+	{"le", read_upper, AT(number.maximum)},
+	{"lt", read_upper, AT(number.exclusive_maximum)},
+	{"strict"}, /* Pydantic's "no coercion": no value is ever coerced to its type here */
 	{"discriminator"},
 	{"example"},
 	{"externalDocs"},
@@ -569,29 +600,43 @@ find_keyword(GckJson name)
 	return NULL;
 }
 
+/* Raises for an unknown keyword.  No hint may lead to a check being dropped. */
 static void
 refuse_keyword(const GckNode *node, GckJson name)
 {
-	const char *text = gck_json_to_cstring(name);
+	char *text = gck_json_to_cstring(name);
+	const char *problem = psprintf("unknown keyword \"%s\"", text);
 	const char *nearest = NULL;
 	int least = Min(3, (int) name.len / 2);
+	int len = 0;
 
+	/* Python's SDKs write any_of and min_length. */
+	for (const char *c = text; *c != '\0'; c++)
+	{
+		if (*c == '_' && c[1] != '\0')
+			text[len++] = (char) pg_ascii_toupper(*++c);
+		else
+			text[len++] = *c;
+	}
 	for (int i = 0; i < lengthof(keywords); i++)
 	{
 		const char *known = keywords[i].name;
-		int distance = varstr_levenshtein_less_equal(text, (int) name.len, known,
-													 (int) strlen(known), 1, 1, 1, least, true);
+		int distance = varstr_levenshtein_less_equal(text, len, known, (int) strlen(known), 1, 1, 1,
+													 least, true);
 
-		if (distance < least)
+		/* A near miss is a guess, and to guess at an annotation would drop a check. */
+		if (distance < least && (keywords[i].read || distance <= 1))
 		{
 			least = distance;
 			nearest = known;
 		}
 	}
 	gck_compile_refuse(
-		node, psprintf("unknown keyword \"%s\"", text),
-		nearest ? errhint("Perhaps you meant \"%s\".", nearest)
-				: errhint("Remove it, or name it \"x-%s\" if it is only an annotation.", text));
+		node, problem,
+		nearest
+			? errhint("Perhaps you meant \"%s\".", nearest)
+			: errhint(
+				  "If it limits the value, write it with a keyword such as \"minimum\", \"multipleOf\" or \"pattern\", or as a gate_rule.  A mere annotation can have a name that starts with \"x-\"."));
 }
 
 static bool

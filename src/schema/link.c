@@ -98,7 +98,7 @@ find_demands(const GckNode *node, GckJsonKind of, bool contract)
 
 	if (node->dynamic_target || gck_node_unevaluated(node, of) ||
 		(of == GCK_JSON_OBJECT && node->object.dependencies != NIL) ||
-		(of == GCK_JSON_STRING && node->decimal) ||
+		(of == GCK_JSON_STRING && node->bounds_strings) ||
 		((kind & GCK_CONTAINERS) && gck_node_values(node)))
 		demand(&demands, NULL);
 	return demands;

@@ -145,9 +145,10 @@ struct GckNode
 	GckKinds general;					 /* there is more to check than those rules */
 	const GckNode *via[GCK_JSON_ABSENT]; /* the node that decides, or NULL if none passes */
 
-	GckKinds types; /* none for the schema "false" */
-	bool nullable;	/* null passes, whatever else is said */
-	bool decimal;	/* a string must spell a number that passes */
+	GckKinds types;		 /* none for the schema "false" */
+	bool nullable;		 /* null passes, whatever else is said */
+	bool decimal;		 /* a string must spell a number that passes */
+	bool bounds_strings; /* a string that does spell a number must pass as one */
 	bool enters_scope;
 	GckValueSet *enumeration;
 	GckValueSet *constant;

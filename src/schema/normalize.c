@@ -13,57 +13,46 @@
 #include "schema/applied.h"
 #include "schema/explain.h"
 #include "json/convert.h"
+#include "json/encode.h"
 
 typedef struct Writer
 {
 	GckRun *run;
-	JsonbParseState *state;
-	JsonbValue *result;
-	bool changed;
 	int defaults_open; /* how many defaults are being written, one within another */
 } Writer;
 
-static void write_value(Writer *writer, GckApplied *set, JsonbIteratorToken token);
+static GckJson normalize_value(Writer *writer, GckApplied *set);
 
-static void
-push(Writer *writer, JsonbIteratorToken token, JsonbValue *value)
+/* A number without its fraction, if it is read as an integer and was not rounded as a float. */
+static GckJson
+normalize_number(const GckApplied *set)
 {
-	writer->result = pushJsonbValue(&writer->state, token, value);
-}
+	GckNumber number = gck_number(set->value);
 
-static JsonbValue
-normalize_scalar(Writer *writer, const GckApplied *set)
-{
-	JsonbValue result = gck_json_to_value(set->value);
-	GckNumber number;
-
-	if (set->value.kind != GCK_JSON_NUMBER)
-		return result;
-	number = gck_number(set->value);
-	for (int i = 0; number.scale > 0 && gck_number_is_integer(&number) && i < set->count; i++)
+	for (int i = 0; number.scale > 0 && i < set->count; i++)
 	{
-		if (set->entries[i].node->number.bigint && !set->entries[i].incidental)
-		{
-			result.val.numeric = DatumGetNumeric(
-				DirectFunctionCall1(numeric_trim_scale, NumericGetDatum(number.numeric)));
-			writer->changed = true;
-			break;
-		}
+		const GckNode *node = set->entries[i].node;
+
+		if (node->number.bigint && !set->entries[i].incidental && gck_check_fits(node, set->value))
+			return gck_number_to_json(DatumGetNumeric(
+				DirectFunctionCall1(numeric_trim_scale, NumericGetDatum(number.numeric))));
 	}
-	return result;
+	return set->value;
 }
 
-static void
-write_child(Writer *writer, GckApplied *set, const GckChildren *each)
+/* Normalizes one child of the set's value.  If that makes a new value, adds it to *made. */
+static GckJsonChild
+normalize_child(Writer *writer, GckApplied *set, const GckChildren *each, List **made)
 {
-	JsonbValue key = gck_json_to_value(each->key);
 	GckApplied child;
+	GckJson value;
 
-	if (set->value.kind == GCK_JSON_OBJECT)
-		push(writer, WJB_KEY, &key);
 	gck_applied_descend(&child, set, each);
-	write_value(writer, &child, set->value.kind == GCK_JSON_OBJECT ? WJB_VALUE : WJB_ELEM);
+	value = normalize_value(writer, &child);
 	gck_applied_end(&child);
+	if (value.data != each->value.data)
+		*made = lappend(*made, unconstify(char *, value.data));
+	return (GckJsonChild){each->key, value};
 }
 
 /* Where several nodes give a default, the first one's counts. */
@@ -80,13 +69,15 @@ has_earlier_default(const GckApplied *set, int position, GckJson name)
 	return false;
 }
 
-static void
-write_defaults(Writer *writer, GckApplied *set, int position)
+/* Writes the members that one node's defaults supply to "out", and returns how many. */
+static uint32
+add_defaults(Writer *writer, GckApplied *set, int position, GckJsonChild *out, List **made)
 {
 	const GckObjectRules *rules = &set->entries[position].node->object;
+	uint32 count = 0;
 
 	if (rules->ndefaults == 0 || set->entries[position].incidental)
-		return;
+		return 0;
 	for (int i = 0; i < rules->nproperties && gck_run_spend(writer->run, 1); i++)
 	{
 		const GckProperty *property = &rules->properties[i];
@@ -102,36 +93,50 @@ write_defaults(Writer *writer, GckApplied *set, int position)
 		gck_run_spend(writer->run, 8 + (int64) member.key.len + member.value.len);
 		if (++writer->defaults_open > gck_max_depth)
 			gck_run_stop(writer->run, GCK_LIMIT_DEPTH);
-		write_child(writer, set, &member);
+		out[count++] = normalize_child(writer, set, &member, made);
 		writer->defaults_open--;
-		writer->changed = true;
 	}
+	Assert(count <= rules->ndefaults);
+	return count;
 }
 
-static void
-write_value(Writer *writer, GckApplied *set, JsonbIteratorToken token)
+/*
+ * Returns the set's value itself if nothing in it changes, and otherwise a new allocation.  Each
+ * part is freed once it is in its parent, so memory stays within a few times the result's size.
+ */
+static GckJson
+normalize_value(Writer *writer, GckApplied *set)
 {
-	bool is_object = set->value.kind == GCK_JSON_OBJECT;
-	GckChildren each;
+	GckJson value = set->value;
+	bool is_object = value.kind == GCK_JSON_OBJECT;
+	GckJsonChild *children;
+	List *made = NIL;
+	uint32 count = 0;
+	Size room;
 
-	if (!(GCK_KIND(set->value.kind) & GCK_CONTAINERS))
-	{
-		JsonbValue scalar = normalize_scalar(writer, set);
+	if (value.kind == GCK_JSON_NUMBER)
+		return normalize_number(set);
+	if (!(GCK_KIND(value.kind) & GCK_CONTAINERS) || set->count == 0)
+		return value;
 
-		push(writer, token, &scalar);
-		return;
-	}
-
-	push(writer, is_object ? WJB_BEGIN_OBJECT : WJB_BEGIN_ARRAY, NULL);
-	for (each = gck_children(set->value);
-		 gck_children_next(&each) && gck_run_spend(writer->run, 1);)
-		write_child(writer, set, &each);
+	room = gck_json_count(value);
 	for (int i = 0; is_object && i < set->count; i++)
-		write_defaults(writer, set, i);
-	push(writer, is_object ? WJB_END_OBJECT : WJB_END_ARRAY, NULL);
+		room += set->entries[i].node->object.ndefaults;
+	children = palloc(room * sizeof(GckJsonChild));
+	for (GckChildren each = gck_children(value);
+		 gck_children_next(&each) && gck_run_spend(writer->run, 1);)
+		children[count++] = normalize_child(writer, set, &each, &made);
+	for (int i = 0; is_object && i < set->count; i++)
+		count += add_defaults(writer, set, i, children + count, &made);
+
+	if (writer->run->limit == GCK_LIMIT_NONE && (made != NIL || count > gck_json_count(value)))
+		value = gck_encode_container(value.kind, children, count);
+	list_free_deep(made);
+	pfree(children);
+	return value;
 }
 
-/* The tree that is built on the way can be a hundred times as large as the result. */
+/* Returns the document itself if nothing changes, or if the run is stopped. */
 Jsonb *
 gck_normalize(GckRun *run, const GckNode *node, Jsonb *document, bool unconditional)
 {
@@ -139,21 +144,14 @@ gck_normalize(GckRun *run, const GckNode *node, Jsonb *document, bool unconditio
 		AllocSetContextCreate(CurrentMemoryContext, "gatecheck normalize", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(scratch);
 	Writer writer = {run};
-	JsonbValue scalar;
 	GckApplied set;
+	GckJson value;
 
 	gck_applied_start(&set, run, node, gck_json_root(document), unconditional);
-	if (GCK_KIND(set.value.kind) & GCK_CONTAINERS)
-		write_value(&writer, &set, WJB_ELEM);
-	else
-	{
-		scalar = normalize_scalar(&writer, &set);
-		writer.result = &scalar;
-	}
-	gck_applied_end(&set);
+	value = normalize_value(&writer, &set);
 	MemoryContextSwitchTo(caller);
-	if (writer.changed && run->limit == GCK_LIMIT_NONE)
-		document = JsonbValueToJsonb(writer.result);
+	if (value.data != set.value.data && run->limit == GCK_LIMIT_NONE)
+		document = gck_json_to_jsonb(value);
 	MemoryContextDelete(scratch);
 	return document;
 }

@@ -11,6 +11,7 @@
 
 #include "schema/compiler.h"
 #include "schema/uri.h"
+#include "json/canonical.h"
 #include "json/convert.h"
 #include "json/pointer.h"
 
@@ -18,6 +19,7 @@ typedef struct UriEntry
 {
 	const char *uri;
 	GckNode *node;
+	GckNode *rival; /* a different schema that has the same URI, or NULL */
 } UriEntry;
 
 typedef struct Reference
@@ -41,15 +43,33 @@ compare_uris(const void *a, const void *b, Size size)
 	return strcmp(*(const char *const *) a, *(const char *const *) b);
 }
 
+/* Raises if two different schemas have the entry's URI. */
+static void
+refuse_rival(const UriEntry *entry)
+{
+	if (entry->rival)
+		gck_compile_refuse(
+			entry->rival, psprintf("duplicate identifier \"%s\"", entry->uri),
+			errdetail("A different schema at \"%s\" has it too.", gck_compile_place(entry->node)),
+			errhint("Give each schema an identifier of its own."));
+}
+
+/* The one node with this absolute URI, or NULL. */
 static GckNode *
 find_uri(GckCompiler *compiler, const char *uri)
 {
 	UriEntry *entry = hash_search(compiler->by_uri, &uri, HASH_FIND, NULL);
 
-	return entry ? entry->node : NULL;
+	if (entry == NULL)
+		return NULL;
+	refuse_rival(entry);
+	return entry->node;
 }
 
-/* Generators repeat a subschema with its $id wherever it is used, which does no harm. */
+/*
+ * Gives a node a URI.  Generators repeat a subschema with its $id wherever it is used, sometimes
+ * with another description, so a contract minds a clash only where something refers to it.
+ */
 static void
 add_uri(GckCompiler *compiler, const char *uri, GckNode *node)
 {
@@ -66,12 +86,11 @@ add_uri(GckCompiler *compiler, const char *uri, GckNode *node)
 									   HASH_ELEM | HASH_FUNCTION | HASH_COMPARE | HASH_CONTEXT);
 	entry = hash_search(compiler->by_uri, &uri, HASH_ENTER, &found);
 	if (!found)
-		entry->node = node;
-	else if (entry->node != node && gck_values_compare(entry->node->source, node->source) != 0)
-		gck_compile_refuse(
-			node, psprintf("duplicate identifier \"%s\"", uri),
-			errdetail("A different schema at \"%s\" has it too.", gck_compile_place(entry->node)),
-			errhint("Give each schema an identifier of its own."));
+		*entry = (UriEntry){uri, node, NULL};
+	else if (entry->node != node && !gck_json_equal(entry->node->source, node->source))
+		entry->rival = node;
+	if (!compiler->options->contract)
+		refuse_rival(entry);
 }
 
 void

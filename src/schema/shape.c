@@ -10,7 +10,6 @@
 
 #include "catalog/pg_type_d.h"
 #include "miscadmin.h"
-#include "utils/builtins.h"
 
 #include "schema/check.h"
 #include "schema/shape.h"
@@ -257,7 +256,7 @@ type_of(Sorts sorts)
 		{SORT_BOOLEAN, BOOLOID}, {SORT_BIGINT, INT8OID},
 		{SORT_UUID, UUIDOID},	 {SORT_NUMBERS | SORT_DECIMAL_STRING, NUMERICOID},
 		{SORT_DATE, DATEOID},	 {SORT_TIMESTAMP, TIMESTAMPTZOID},
-		{SORT_STRINGS, TEXTOID},
+
 	};
 
 	sorts &= SORT_ANY & ~SORT_NULL;
@@ -266,7 +265,9 @@ type_of(Sorts sorts)
 		if ((sorts & ~types[i].sorts) == 0)
 			return types[i].type;
 	}
-	return JSONBOID;
+
+	/* Text that may also be a number or a boolean is still text, without its quotes. */
+	return (sorts & SORT_STRINGS) && !(sorts & (SORT_ARRAY | SORT_OBJECT)) ? TEXTOID : JSONBOID;
 }
 
 static GckShape *
@@ -367,6 +368,17 @@ gck_shape_takes_null(const GckShape *shape)
 	return (shape->sorts & SORT_NULL) != 0;
 }
 
+/* The kinds of value, other than null, that can stand here. */
+GckKinds
+gck_shape_kinds(const GckShape *shape)
+{
+	return ((shape->sorts & SORT_STRINGS) ? GCK_KIND(GCK_JSON_STRING) : 0) |
+		   ((shape->sorts & SORT_NUMBERS) ? GCK_KIND(GCK_JSON_NUMBER) : 0) |
+		   ((shape->sorts & SORT_BOOLEAN) ? GCK_BOOLEANS : 0) |
+		   ((shape->sorts & SORT_ARRAY) ? GCK_KIND(GCK_JSON_ARRAY) : 0) |
+		   ((shape->sorts & SORT_OBJECT) ? GCK_KIND(GCK_JSON_OBJECT) : 0);
+}
+
 List *
 gck_shape_field_names(const GckShape *shape)
 {
@@ -403,53 +415,4 @@ Oid
 gck_shape_type(const GckShape *shape)
 {
 	return shape->type;
-}
-
-static bool
-string_datum(Oid type, GckJson value, Datum *result)
-{
-	switch (type)
-	{
-		case TEXTOID:
-			*result = PointerGetDatum(cstring_to_text_with_len(value.data, (int) value.len));
-			return true;
-		case UUIDOID:
-			return gck_format_to_uuid(value.data, (int) value.len, result);
-		case DATEOID:
-			return gck_format_to_date(value.data, (int) value.len, result);
-		case TIMESTAMPTZOID:
-			return gck_format_to_timestamptz(value.data, (int) value.len, result);
-		case NUMERICOID:
-			value = gck_number_from_string(value);
-			*result = PointerGetDatum(value.data);
-			return value.kind == GCK_JSON_NUMBER;
-		default:
-			return false;
-	}
-}
-
-bool
-gck_shape_datum(const GckShape *shape, GckJson value, Datum *result)
-{
-	GckNumber number;
-	int64 integer;
-
-	if (shape->type == JSONBOID)
-		*result = JsonbPGetDatum(gck_json_to_jsonb(value));
-	else if (value.kind == GCK_JSON_STRING)
-		return string_datum(shape->type, value, result);
-	else if (shape->type == BOOLOID && (GCK_KIND(value.kind) & GCK_BOOLEANS))
-		*result = BoolGetDatum(value.kind == GCK_JSON_TRUE);
-	else if (shape->type == NUMERICOID && value.kind == GCK_JSON_NUMBER)
-		*result = PointerGetDatum(value.data);
-	else if (shape->type == INT8OID && value.kind == GCK_JSON_NUMBER)
-	{
-		number = gck_number(value);
-		if (!gck_number_to_int64(&number, &integer))
-			return false;
-		*result = Int64GetDatum(integer);
-	}
-	else
-		return false;
-	return true;
 }

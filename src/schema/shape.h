@@ -8,6 +8,7 @@
 #define GCK_SCHEMA_SHAPE_H
 
 #include "schema/schema.h"
+#include "schema/values.h"
 
 typedef struct GckShape GckShape;
 
@@ -23,6 +24,7 @@ extern const GckShape *gck_shape_field(const GckShape *shape, const char *name);
 extern bool gck_shape_requires(const GckShape *shape, const char *name, bool always);
 
 extern bool gck_shape_takes_null(const GckShape *shape);
+extern GckKinds gck_shape_kinds(const GckShape *shape);
 
 /* An array's elements, or NULL if there can be no array here. */
 extern const GckShape *gck_shape_items(const GckShape *shape);
@@ -32,11 +34,5 @@ extern List *gck_shape_nodes(const GckShape *shape);
 
 /* text, bigint, numeric, boolean, uuid, date, timestamptz or jsonb. */
 extern Oid gck_shape_type(const GckShape *shape);
-
-/*
- * Converts a value that is not null to the shape's type, whatever the session's settings.  The
- * result may point into the document.  Returns false, and never raises, if it does not fit.
- */
-extern bool gck_shape_datum(const GckShape *shape, GckJson value, Datum *result);
 
 #endif

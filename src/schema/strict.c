@@ -6,6 +6,7 @@
 
 #include "catalog/pg_type_d.h"
 #include "miscadmin.h"
+#include "nodes/bitmapset.h"
 
 #include "schema/compiler.h"
 #include "schema/explain.h"
@@ -71,6 +72,50 @@ has_object_keywords(const GckNode *node)
 		   rules->dependencies != NIL || gck_range_is_set(rules->count);
 }
 
+/* Does the pattern match any of these strings? */
+static bool
+matches_any(const GckRegex *regex, const char *const *samples)
+{
+	for (; *samples != NULL; samples++)
+	{
+		if (gck_pattern_match(regex->pattern, *samples, (int) strlen(*samples)) == GCK_MATCH_YES)
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Is it a pattern for numbers, as Pydantic and .NET write?  Patterns cannot be compared, so it must
+ * name no letter but an exponent's, take a small amount, and take nothing shaped like a code.
+ */
+static bool
+is_number_pattern(const GckRegex *regex)
+{
+	static const char *const numbers[] = {"1", "10", "1.0", "1.00", "0.5", NULL};
+	static const char *const others[] = {"a", "e", "1a", "a1", "1-1", "1.1.1", "1,1", "1 1", NULL};
+	const char *source = gck_json_to_cstring(regex->source);
+
+	return strncmp(source, DECIMAL_PATTERN, strlen(DECIMAL_PATTERN)) == 0 ||
+		   (source[strspn(source, "0123456789deE^$()[]{}?:=!|*+-.,\\")] == '\0' &&
+			matches_any(regex, numbers) && !matches_any(regex, others));
+}
+
+/* Reads "type": ["string", "number"].  A pattern, or else a bound, may show that it is a number. */
+static void
+read_quoted_number(GckNode *node)
+{
+	const GckNumberRules *rules = &node->number;
+
+	if ((node->types & ~GCK_KIND(GCK_JSON_NULL)) !=
+			(GCK_KIND(GCK_JSON_STRING) | GCK_KIND(GCK_JSON_NUMBER)) ||
+		gck_node_values(node) || node->string.format)
+		return;
+	node->bounds_strings = rules->minimum || rules->maximum || rules->exclusive_minimum ||
+						   rules->exclusive_maximum || rules->multiple_of;
+	node->decimal =
+		node->string.regex.pattern ? is_number_pattern(&node->string.regex) : node->bounds_strings;
+}
+
 /* Called once the node's keywords are read. */
 void
 gck_strict_read(GckNode *node)
@@ -82,6 +127,7 @@ gck_strict_read(GckNode *node)
 												   numbers_are_bigints(gck_node_values(node)));
 	if (node->string.format)
 		node->string.type = format_type_oid(node->string.format_name);
+	read_quoted_number(node);
 	node->default_value = gck_json_get(node->source, "default");
 
 	/* An enum or a const describes its objects in full. */
@@ -94,38 +140,33 @@ gck_strict_read(GckNode *node)
 						   errhint("Add the condition under \"if\"."));
 }
 
-static bool
-is_decimal_string(const GckNode *branch)
-{
-	const GckNode *node = branch->via[GCK_JSON_STRING];
-	GckJson pattern = node->string.regex.source;
-
-	return (branch->passes & GCK_KIND(GCK_JSON_STRING)) ||
-		   (pattern.len >= strlen(DECIMAL_PATTERN) &&
-			memcmp(pattern.data, DECIMAL_PATTERN, strlen(DECIMAL_PATTERN)) == 0);
-}
-
-/* Pydantic's Decimal is a number or any string, and perhaps null. */
+/* Is it a number or a string that spells one, and perhaps null?  Pydantic may leave out the
+ * pattern. */
 static bool
 is_decimal(const GckUnion *choice)
 {
-	int numbers = 0;
-	int strings = 0;
+	const GckNode *number = NULL;
+	const GckNode *string = NULL;
+	const GckRegex *regex;
 
 	for (int i = 0; i < choice->count; i++)
 	{
 		const GckNode *branch = choice->branches[i].node;
 		GckKinds kinds = branch->kinds & ~GCK_KIND(GCK_JSON_NULL);
 
-		if (kinds == GCK_KIND(GCK_JSON_NUMBER) && !branch->via[GCK_JSON_NUMBER]->number.integer &&
-			!gck_node_values(branch->via[GCK_JSON_NUMBER]))
-			numbers++;
-		else if (kinds == GCK_KIND(GCK_JSON_STRING) && is_decimal_string(branch))
-			strings++;
+		if (kinds == GCK_KIND(GCK_JSON_NUMBER) && number == NULL)
+			number = branch->via[GCK_JSON_NUMBER];
+		else if (kinds == GCK_KIND(GCK_JSON_STRING) && string == NULL)
+			string = branch;
 		else if (kinds != 0)
 			return false;
 	}
-	return numbers == 1 && strings == 1;
+	if (number == NULL || string == NULL || gck_node_values(number))
+		return false;
+	if (string->passes & GCK_KIND(GCK_JSON_STRING))
+		return !number->number.integer;
+	regex = &string->via[GCK_JSON_STRING]->string.regex;
+	return regex->pattern && is_number_pattern(regex);
 }
 
 /* The default in a union of one schema and null, which is how Zod writes .default().nullable(). */
@@ -181,6 +222,7 @@ gck_strict_link(GckNode *node)
 		if (node->default_value.kind == GCK_JSON_ABSENT)
 			node->default_value = part->default_value;
 	}
+	node->bounds_strings |= node->decimal;
 }
 
 /* Pydantic gives "default": null to fields that cannot be null; they just stay absent. */
@@ -213,10 +255,74 @@ check_default(const GckSchema *schema, const GckNode *node)
 	if (gck_admit_value(schema, node, gck_json_to_jsonb(node->default_value), &violations))
 		return;
 	first = linitial(violations);
-	gck_compile_refuse(node, "default that fails its own schema",
-					   errdetail("It fails \"%s\"%s%s: %s.", first->code,
-								 first->path[0] ? " at " : "", first->path, first->detail),
-					   errhint("Correct the default, or remove it."));
+	gck_compile_refuse(
+		node, "default that fails its own schema",
+		errdetail("It fails \"%s\"%s%s: %s.", first->code, first->path[0] ? " at " : "",
+				  first->path, first->detail),
+		strcmp(first->code, "format") == 0 && strstr(first->detail, "time")
+			? errhint(
+				  "Give the default an offset.  For a wall-clock value, remove \"format\" and use the field as a time or timestamp, which checks it as ISO 8601.")
+			: errhint("Correct the default, or remove it."));
+}
+
+/* Notes whether a node or its subschemas for the same value close an object, or let members in. */
+static void
+survey_members(const GckNode *node, bool *closed, bool *open, Bitmapset **seen)
+{
+	const GckObjectRules *rules = &node->object;
+	ListCell *cell;
+
+	if (!(node->kinds & GCK_KIND(GCK_JSON_OBJECT)) || bms_is_member(node->id, *seen))
+		return;
+	check_stack_depth();
+	*seen = bms_add_member(*seen, node->id);
+	*closed |= rules->closed;
+	*open |= rules->nproperties > 0 || rules->patterns != NIL || rules->dependencies != NIL ||
+			 (rules->additional && rules->additional->kinds) ||
+			 (rules->unevaluated && rules->unevaluated->kinds) || gck_node_values(node) ||
+			 node->condition || node->dynamic_target;
+	foreach(cell, node->all_of)
+		survey_members(lfirst(cell), closed, open, seen);
+	foreach(cell, node->unions)
+	{
+		for (int i = 0; i < ((const GckUnion *) lfirst(cell))->count; i++)
+			survey_members(((const GckUnion *) lfirst(cell))->branches[i].node, closed, open, seen);
+	}
+}
+
+/* A bare "type": "object" is how many tools describe a map, but a contract closes it. */
+static void
+notice_if_always_empty(const GckNode *node)
+{
+	bool closed = false;
+	bool open = false;
+	Bitmapset *seen = NULL;
+
+	CHECK_FOR_INTERRUPTS();
+	if (node != NULL)
+		survey_members(node, &closed, &open, &seen);
+	if (closed && !open)
+		ereport(
+			NOTICE,
+			errmsg("the object at \"%s\" in the schema can only ever be {}",
+				   gck_compile_place(node)),
+			errdetail("A contract rejects every property that its schema does not describe."),
+			errhint("Describe its properties, or add \"additionalProperties\": true for a map."));
+	bms_free(seen);
+}
+
+/* What is checked only while a user defines the contract. */
+static void
+review_node(const GckSchema *schema, const GckNode *node)
+{
+	for (int i = 0; i < node->object.nproperties; i++)
+	{
+		if (node->object.properties[i].has_default)
+			check_default(schema, node->object.properties[i].node);
+		notice_if_always_empty(node->object.properties[i].node);
+	}
+	notice_if_always_empty(node->object.additional);
+	notice_if_always_empty(node->array.items);
 }
 
 void
@@ -238,14 +344,6 @@ gck_strict_finish(GckSchema *schema, const GckSchemaOptions *options)
 		find_defaults(schema, &node->object);
 		schema->has_conditions |= node->condition != NULL || node->object.dependencies != NIL;
 	}
-	foreach(cell, schema->nodes)
-	{
-		const GckObjectRules *rules = &((const GckNode *) lfirst(cell))->object;
-
-		for (int i = 0; i < rules->nproperties; i++)
-		{
-			if (rules->properties[i].has_default && options->defining)
-				check_default(schema, rules->properties[i].node);
-		}
-	}
+	foreach(cell, options->defining ? schema->nodes : NIL)
+		review_node(schema, lfirst(cell));
 }

@@ -10,8 +10,8 @@
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
 
-#include "schema/number.h"
 #include "schema/values.h"
+#include "json/canonical.h"
 
 /* Up to this many elements, comparing every pair is quicker than sorting. */
 #define FEW_ELEMENTS 12
@@ -53,47 +53,10 @@ gck_name_set_add(GckNameSet *names, GckJson name, int index)
 	return slot->index;
 }
 
-/* Equal objects have their keys in the same order, so one loop serves both kinds. */
-static int
-compare_containers(GckJson a, GckJson b)
-{
-	uint32 count = gck_json_count(a);
-	GckJsonCursor in_a = gck_json_cursor(a, 0);
-	GckJsonCursor in_b = gck_json_cursor(b, 0);
-	int order = 0;
-
-	if (count != gck_json_count(b))
-		return count < gck_json_count(b) ? -1 : 1;
-	check_stack_depth();
-	if (a.kind == GCK_JSON_OBJECT)
-		count *= 2;
-	while (order == 0 && count-- > 0)
-		order = gck_values_compare(gck_json_next(&in_a), gck_json_next(&in_b));
-	return order;
-}
-
-int
-gck_values_compare(GckJson a, GckJson b)
-{
-	CHECK_FOR_INTERRUPTS();
-	if (a.kind != b.kind)
-		return (int) a.kind - (int) b.kind;
-	if (a.kind == GCK_JSON_STRING)
-		return gck_json_compare_keys(a.data, a.len, b.data, b.len);
-	if (a.kind == GCK_JSON_NUMBER)
-	{
-		GckNumber x = gck_number(a);
-		GckNumber y = gck_number(b);
-
-		return gck_number_compare(&x, &y);
-	}
-	return (GCK_KIND(a.kind) & GCK_CONTAINERS) ? compare_containers(a, b) : 0;
-}
-
 static int
 compare_pointed(const void *a, const void *b)
 {
-	return gck_values_compare(*(const GckJson *) a, *(const GckJson *) b);
+	return gck_json_compare(*(const GckJson *) a, *(const GckJson *) b);
 }
 
 GckJson *
@@ -121,7 +84,7 @@ few_are_unique(GckJson array, uint32 count)
 		{
 			if (values[i].kind == GCK_JSON_STRING && values[i].len != values[j].len)
 				continue;
-			if (gck_values_compare(values[i], values[j]) == 0)
+			if (gck_json_compare(values[i], values[j]) == 0)
 				return false;
 		}
 	}
@@ -140,7 +103,7 @@ gck_values_are_unique(GckJson array)
 	values = gck_values_of_array(array);
 	qsort(values, count, sizeof(GckJson), compare_pointed);
 	for (uint32 i = 1; unique && i < count; i++)
-		unique = gck_values_compare(values[i - 1], values[i]) != 0;
+		unique = gck_json_compare(values[i - 1], values[i]) != 0;
 	pfree(values);
 	return unique;
 }

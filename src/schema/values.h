@@ -126,9 +126,6 @@ extern void gck_name_set_init(GckNameSet *names, uint32 capacity);
 /* Returns the number that the name has already, else "index". */
 extern int gck_name_set_add(GckNameSet *names, GckJson name, int index);
 
-/* A total order in which values are equal exactly when JSON Schema says so. */
-extern int gck_values_compare(GckJson a, GckJson b);
-
 /* An array's elements, newly allocated. */
 extern GckJson *gck_values_of_array(GckJson array);
 

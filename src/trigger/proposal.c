@@ -22,6 +22,7 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
+#include "base/name_match.h"
 #include "trigger/attachment.h"
 #include "trigger/guard.h"
 #include "json/builder.h"
@@ -172,20 +173,9 @@ compile_expression(Scope *scope, const char *what, const char *text, Oid wanted)
 static const char *
 match_name(const List *names, const char *name)
 {
-	const char *similar = NULL;
-	int count = 0;
-	ListCell *cell;
+	int position = gck_name_match(names, name).position;
 
-	foreach(cell, names)
-	{
-		if (strcmp(lfirst(cell), name) == 0)
-			return name;
-		if (pg_strcasecmp(lfirst(cell), name) != 0)
-			continue;
-		similar = lfirst(cell);
-		count++;
-	}
-	return count == 1 ? similar : NULL;
+	return position < 0 ? NULL : list_nth(names, position);
 }
 
 static List *
@@ -242,7 +232,8 @@ make_field(const GckShape *root, const char *name, Form_pg_attribute column, Str
 
 	/* A contract compares a string with an integer column, so such a column may spell one. */
 	field->is_string = type == TEXTOID || type == VARCHAROID || type == BPCHAROID ||
-					   (is_number && gck_shape_type(shape) == TEXTOID);
+					   (is_number && gck_shape_type(shape) == TEXTOID &&
+						gck_shape_kinds(shape) == GCK_KIND(GCK_JSON_STRING));
 	appendStringInfo(sql, "%s%s(NEW.%s)::pg_catalog.text", sql->len > 0 ? ", " : "",
 					 field->is_string || is_number || type == BOOLOID ? "" : "pg_catalog.to_json",
 					 quote_identifier(NameStr(column->attname)));

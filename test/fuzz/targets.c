@@ -9,6 +9,7 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
+#include "catalog/pg_type_d.h"
 #include "utils/builtins.h"
 #include "utils/date.h"
 #include "utils/timestamp.h"
@@ -86,16 +87,14 @@ check_format(const char *text, int len)
 		REQUIRE(IS("uuid") && server_reads(uuid_in, text, len, &theirs) &&
 				DatumGetBool(DirectFunctionCall2(uuid_eq, ours, theirs)));
 
-	/* Year 0000 is rejected before it comes to a conversion. */
-	if (strncmp(string, "0000", 4) != 0 && gck_format_to_date(text, len, &ours))
+	if (gck_format_to_time(text, len, DATEOID, &ours))
 		REQUIRE(IS("date") && server_reads(date_in, text, len, &theirs) &&
 				DatumGetDateADT(ours) == DatumGetDateADT(theirs));
 
 	/* The server refuses some leap seconds and long fractions, and rounds in floating point. */
-	if (gck_format_to_timestamptz(text, len, &ours))
-		REQUIRE(IS("date-time") &&
-				(!server_reads(timestamptz_in, text, len, &theirs) ||
-				 llabs(DatumGetTimestampTz(ours) - DatumGetTimestampTz(theirs)) <= 1));
+	if (gck_format_to_time(text, len, TIMESTAMPTZOID, &ours))
+		REQUIRE(!server_reads(timestamptz_in, text, len, &theirs) ||
+				llabs(DatumGetTimestampTz(ours) - DatumGetTimestampTz(theirs)) <= 1);
 }
 
 /* What PCRE2's interpreter makes of a translation; other results than these two are no answer. */

@@ -1,0 +1,24 @@
+/*
+ * literal.h
+ *		Giving a document's field the SQL type that its place in a statement calls for.
+ */
+#ifndef GCK_CONTRACT_LITERAL_H
+#define GCK_CONTRACT_LITERAL_H
+
+#include "contract/compiler.h"
+
+/* literal.c */
+extern Param *gck_literal_param(GckCompiler *compiler, GckVariable *variable, int location);
+extern List *gck_literal_alternatives(Node *node);
+
+/* names.c */
+extern bool gck_names_is_field(const GckCompiler *compiler, const Node *raw);
+extern GckVariable *gck_names_field(GckCompiler *compiler, const GckVariable *object,
+									const char *name);
+
+/* times.c */
+extern GckVariable *gck_times_retype(GckCompiler *compiler, GckVariable *variable, Oid type);
+extern void gck_times_demand_columns(GckCompiler *compiler, const Node *json, TupleDesc columns);
+extern void gck_times_guard(GckCompiler *compiler, Node *analyzed);
+
+#endif
