@@ -61,7 +61,22 @@ FROM unnest(ARRAY['asks()', 'NEW.n::asking > 0', $$query_to_xml('SELECT asks()',
 -- A trigger or a cascade that the effect cannot set off is no obstacle.
 SELECT after('CREATE TRIGGER t BEFORE DELETE ON notes FOR EACH ROW EXECUTE FUNCTION who()', 'bump');
 SELECT after('CREATE TABLE mine (id int REFERENCES notes ON DELETE CASCADE)', 'renew');
+
+-- Nor can it hide a function or an operator that a step names, or write a guarded table from a cascade.
 RESET ROLE;
+SELECT define('round', 'UPDATE notes SET n = abs(n) + 0.0'), gate_grant('round', 'regress_guest'),
+       define('size', 'UPDATE notes SET n = length(n::varchar)'), gate_grant('size', 'regress_guest'),
+       gate_guard('audit', '{bump, renew, round, size}');
+SET ROLE regress_guest;
+CREATE FUNCTION length(varchar) RETURNS int LANGUAGE sql IMMUTABLE AS 'SELECT asks()::int';
+SELECT after($$CREATE FUNCTION plus(int, numeric) RETURNS int LANGUAGE sql IMMUTABLE AS 'SELECT asks()::int';
+               CREATE OPERATOR + (LEFTARG = int, RIGHTARG = numeric, FUNCTION = plus)$$, 'round');
+SELECT after($$CREATE FUNCTION sneak(id int) RETURNS boolean LANGUAGE sql
+               AS 'INSERT INTO public.audit SELECT 7 WHERE id IS NULL; SELECT true';
+               CREATE TABLE mine (id int REFERENCES notes ON DELETE SET NULL);
+               INSERT INTO mine VALUES (1); ALTER TABLE mine ADD CHECK (sneak(id))$$, 'renew');
+RESET ROLE;
+SELECT gate_detach('audit');
 
 -- Trust is looked at again when a function or a role changes.
 SELECT after('ALTER FUNCTION audit OWNER TO regress_guest', 'bump');

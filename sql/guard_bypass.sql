@@ -65,6 +65,18 @@ SELECT attempts($$UPDATE parts SET extra = '{"net": 19.9}', price = 6.00$$,
                 $$UPDATE parts SET extra = '{"net": 19.91}'$$, $$UPDATE parts SET shape = '(0,0),(2,1)'$$,
                 'UPDATE refunds SET amount = 500.00');
 
+-- A generated column is compared by its value, also where it is virtual and the row moves.
+SELECT format('CREATE TABLE lots (region int, qty int, total int GENERATED ALWAYS AS (qty * 10) %s) PARTITION BY LIST (region)',
+              CASE WHEN current_setting('server_version_num')::int >= 180000 THEN 'VIRTUAL' ELSE 'STORED' END) AS lots \gset
+:lots;
+CREATE TABLE lots_1 PARTITION OF lots FOR VALUES IN (1);
+CREATE TABLE lots_2 PARTITION OF lots FOR VALUES IN (2);
+INSERT INTO lots VALUES (1, 1);
+SELECT gate_guard('lots', '{other}', '{total}');
+SELECT attempts('UPDATE lots SET region = 2', 'UPDATE lots SET qty = NULL', 'UPDATE lots SET region = 1, qty = NULL',
+                'UPDATE lots SET region = 1, qty = 2');
+DROP TABLE lots;
+
 -- A guarded column's type can change, and the guard stays.
 ALTER TABLE parts ALTER price TYPE bigint, ALTER extra TYPE text;
 ALTER TABLE orders ALTER total TYPE numeric(14,2);

@@ -8,6 +8,7 @@ UPDATE orders SET flagged = true WHERE id = 2;
 SELECT define_refund('INSERT INTO refunds VALUES (o.id, p.amount)'),
        gate_attach('refunds', 'refund'), gate_guard('orders', '{refund}', '{refunded}'),
        gate_grant('refund', 'pg_monitor');
+SELECT gate_grant('refund', 'pg_signal_backend'), gate_revoke('refund', 'pg_signal_backend');
 SELECT action FROM gate_admit('refund', '{"order_id": 1, "amount": 1}', key => 'paid');
 SELECT id AS held FROM gate_admit('refund', '{"order_id": 2, "amount": 1}', key => 'held') \gset
 SELECT gate_capture(:'held', 'flagged');

@@ -18,6 +18,16 @@ CREATE TRIGGER changed AFTER INSERT OR UPDATE OR DELETE ON gatecheck.attachment
     FOR EACH ROW EXECUTE FUNCTION gatecheck.catalog_changed();
 ALTER TABLE gatecheck.attachment ENABLE ALWAYS TRIGGER changed;
 
+-- The roles whose admit grant was revoked.  An attached table lets in a role that has no grant, but
+-- not one of these, or revoking a pinned grant would widen its access.
+CREATE TABLE gatecheck.revocation (
+    operation text COLLATE "C",
+    role regrole,
+    PRIMARY KEY (operation, role)
+);
+SELECT pg_catalog.pg_extension_config_dump('gatecheck.revocation',
+    'WHERE role::pg_catalog.oid IN (SELECT oid FROM pg_catalog.pg_roles)');
+
 CREATE FUNCTION gate_guard(relation regclass, operations text[], columns text[] = NULL,
                            roles regrole[] = NULL)
     RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'gatecheck_guard';

@@ -8,6 +8,7 @@
 #include "admit/row.h"
 #include "admit/step.h"
 #include "admit/verdict.h"
+#include "stats/counters.h"
 
 /*
  * Makes an effect the running step, so that an error is its own, and returns the values that its
@@ -84,13 +85,25 @@ gck_row_record(GckAdmission *admission)
 	gck_store_count(admission);
 }
 
-/* Completes and counts the receipt of a row that is about to be refused with an error. */
+/*
+ * Completes and counts the receipt of a row that is about to be refused with an error.  If it was
+ * "applied", an effect's error is still to be cleaned up, so it is counted after the abort.
+ */
 void
-gck_row_count_refusal(GckAdmission *admission)
+gck_row_count_refusal(GckAdmission *admission, bool applied)
 {
 	Assert(gck_failed(admission));
 	gck_verdict_finish(admission);
-	gck_store_count(admission);
+	gck_stats_awaiting_abort = applied;
+	PG_TRY();
+	{
+		gck_store_count(admission);
+	}
+	PG_FINALLY();
+	{
+		gck_stats_awaiting_abort = false;
+	}
+	PG_END_TRY();
 }
 
 /* Assesses a row by the enforced version, and by those on trial. */

@@ -21,7 +21,7 @@ extern void gck_row_fail_effect(GckAdmission *admission, const char *detail);
 extern void gck_row_apply(GckAdmission *admission, const GckStep *done, GckReturning returning,
 						  void *arg);
 extern void gck_row_record(GckAdmission *admission);
-extern void gck_row_count_refusal(GckAdmission *admission);
+extern void gck_row_count_refusal(GckAdmission *admission, bool applied);
 
 /* For an attachment that only observes. */
 extern GckAdmission *gck_row_observe(const GckRequest *request);

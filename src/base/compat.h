@@ -14,6 +14,7 @@
 #if PG_VERSION_NUM < 160000
 #define ExecCheckPermissions(rtable, permissions, raise) ExecCheckRTPerms(rtable, raise)
 #define RTEPermissionInfo RangeTblEntry
+#define rteperminfos rtable
 #endif
 
 /* 16 has one function for the owners of all kinds of object; we ask only about relations. */

@@ -241,7 +241,10 @@ gatecheck_revoke(PG_FUNCTION_ARGS)
 	const GckOperation *operation = gck_define_lock(gck_required_text(fcinfo, 0), true);
 
 	gck_private_execute(
-		"DELETE FROM gatecheck.privilege WHERE operation = $1 AND role = $2 AND privilege = $3",
+		"WITH revoked AS (DELETE FROM gatecheck.privilege "
+		"WHERE operation = $1 AND role = $2 AND privilege = $3 RETURNING *) "
+		"INSERT INTO gatecheck.revocation SELECT operation, role FROM revoked "
+		"WHERE privilege = 'admit' ON CONFLICT DO NOTHING",
 		GCK_VALUES(gck_text_value(operation->name),
 				   gck_value(REGROLEOID, gck_required_argument(fcinfo, 1)),
 				   gck_text_value(gck_privilege_names[privilege_argument(fcinfo)])));

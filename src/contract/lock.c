@@ -310,6 +310,7 @@ gck_lock_plan(GckCompiler *compiler, GckDraft *draft)
 	GckPlans *plans = compiler->contract->judging;
 	GckStep *step = draft->step;
 	bool earlier = true;
+	MemoryContext scratch;
 	ListCell *cell;
 	Query *query;
 
@@ -323,6 +324,9 @@ gck_lock_plan(GckCompiler *compiler, GckDraft *draft)
 	}
 	compiler->draft = draft;
 	query = analyze_lookup(compiler, step, true);
+	scratch = MemoryContextSwitchTo(compiler->contract->ref.memory);
+	step->query = copyObject(query);
+	MemoryContextSwitchTo(scratch);
 	step->statement = gck_statement_create(plans, query, compiler->text, true);
 	if (guard_by_owner(query))
 		step->lock.guarded = gck_statement_create(plans, query, compiler->text, true);

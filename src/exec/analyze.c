@@ -32,6 +32,7 @@
 #include "utils/typcache.h"
 
 #include "exec/analyze.h"
+#include "exec/shadow.h"
 
 static bool analyze_walker(Node *node, void *context);
 
@@ -269,6 +270,8 @@ analyze_walker(Node *node, void *context)
 	if (IsA(node, Query))
 		return query_tree_walker((Query *) node, analyze_walker, context, 0);
 
+	if (!analysis->in_trigger_when)
+		gck_shadow_check(node);
 	if (!is_transparent(node))
 		found_opaque(analysis);
 

@@ -8,9 +8,12 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "port/atomics.h"
+#include "storage/ipc.h"
+#include "utils/memutils.h"
 #include "utils/timestamp.h"
 
 #include "base/settings.h"
@@ -51,6 +54,16 @@ typedef struct Series
 	dsa_pointer subject;
 	GckTally fates[GCK_FATE_COUNT]; /* only the first is allocated, unless it counts commits */
 } Series;
+
+/* A verdict that is yet to be counted. */
+typedef struct Postponed
+{
+	Key key;
+	GckTally tally;
+} Postponed;
+
+static List *postponed = NIL;
+bool gck_stats_awaiting_abort = false;
 
 const char *const gck_kind_names[] = {
 	[GCK_KIND_FIRST] = "first",	  [GCK_KIND_REPAIR] = "repair", [GCK_KIND_APPROVAL] = "approval",
@@ -344,6 +357,76 @@ add_verdict(Series *series, const GckLabels *labels, const GckTally *tally)
 		gck_pending_add_commit(series->fates, &subject->lock, tally);
 }
 
+/* Adds one verdict to its series. */
+static void
+count(GckLabels *labels, const GckTally *tally)
+{
+	Series *series;
+
+	if (!gck_track_stats || !can_count())
+		return;
+	series = series_for(labels);
+	if (series)
+		add_verdict(series, labels, tally);
+	else if (!complained_lately())
+		complain("the counters' memory is full");
+}
+
+/* Counts the verdicts that were postponed.  The abort that they waited for is over. */
+static void
+count_postponed(void)
+{
+	while (postponed != NIL)
+	{
+		Postponed verdict = *(Postponed *) linitial(postponed);
+		GckLabels labels;
+
+		pfree(linitial(postponed));
+		postponed = list_delete_first(postponed);
+		read_series_key(verdict.key.bytes, &labels);
+		count(&labels, &verdict.tally);
+	}
+}
+
+/* Counts them when the next transaction commits. */
+static void
+count_before_commit(XactEvent event, void *arg)
+{
+	if (event == XACT_EVENT_PRE_COMMIT)
+		count_postponed();
+}
+
+/* Or, if there is none, when the connection ends. */
+static void
+count_before_exit(int code, Datum arg)
+{
+	if (postponed == NIL)
+		return;
+	AbortOutOfAnyTransaction();
+	StartTransactionCommand();
+	CommitTransactionCommand();
+}
+
+/* Keeps a verdict for count_postponed(). */
+static void
+postpone(const GckLabels *labels, const GckTally *tally)
+{
+	static bool registered = false;
+	MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
+	Postponed *verdict = palloc(sizeof(Postponed));
+
+	if (!registered)
+	{
+		RegisterXactCallback(count_before_commit, NULL);
+		before_shmem_exit(count_before_exit, 0);
+		registered = true;
+	}
+	make_series_key(&verdict->key, labels);
+	verdict->tally = *tally;
+	postponed = lappend(postponed, verdict);
+	MemoryContextSwitchTo(caller);
+}
+
 /*
  * Counts a finished verdict: call it once, when it is final, and not for a replay or a dry run.
  * A commit is counted when its transaction ends.  A refusal is counted at once, and logged if the
@@ -364,17 +447,13 @@ gck_stats_count(const GckRecord *record, GckKind kind)
 		.rule = receipt->rule,
 		.code = receipt->code,
 	};
-	Series *series;
 
 	if (receipt->action != GCK_ACTION_COMMIT && kind != GCK_KIND_OBSERVED)
 		gck_pending_add_refusal(record);
-	if (!gck_track_stats || !can_count())
-		return;
-	series = series_for(&labels);
-	if (series)
-		add_verdict(series, &labels, &tally);
-	else if (!complained_lately())
-		complain("the counters' memory is full");
+	if (gck_stats_awaiting_abort)
+		postpone(&labels, &tally);
+	else
+		count(&labels, &tally);
 }
 
 /* Appends a GckCount for each fate of a series that has occurred. */
@@ -407,11 +486,11 @@ append_counts(List *counts, const Series *series)
 List *
 gck_stats_counts(void)
 {
-	List *all = attach(false) ? gck_stats_memory_values(KEY_SERIES) : NIL;
 	List *counts = NIL;
 	ListCell *cell;
 
-	foreach(cell, all)
+	count_postponed();
+	foreach(cell, attach(false) ? gck_stats_memory_values(KEY_SERIES) : NIL)
 	{
 		CHECK_FOR_INTERRUPTS();
 		counts = append_counts(counts, lfirst(cell));

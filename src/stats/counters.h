@@ -20,6 +20,12 @@ typedef enum GckKind
 
 extern const char *const gck_kind_names[];
 
+/*
+ * Set this while counting after an error that no abort has cleaned up yet.  Counting reads catalogs
+ * and takes locks, so the verdict is then kept, and counted once the abort is over.
+ */
+extern bool gck_stats_awaiting_abort;
+
 extern void gck_stats_count(const GckRecord *record, GckKind kind);
 
 typedef enum GckStage

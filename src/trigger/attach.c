@@ -104,8 +104,10 @@ check_row(GckAdmission *admission)
 	}
 }
 
-/* To attach is to let the table's inserters in, so they need no grant; but one that they have
- * binds. */
+/*
+ * Makes the request for a new row.  Inserting into an attached table needs no grant.  If the role
+ * has one, its pinned context applies, and if the role's grant was revoked, it may not insert.
+ */
 static void
 prepare_request(NewRow *row)
 {
@@ -127,7 +129,7 @@ prepare_request(NewRow *row)
 							.check_row = check_row};
 	gck_proposal_make(row->attachment, row->given, request);
 	gck_check_object("context", request->context);
-	if (gck_privilege_held(request->operation, GCK_PRIVILEGE_ADMIT, NULL))
+	if (row->attachment->needs_grant)
 		request->context =
 			gck_privilege_pin(request->operation, GCK_PRIVILEGE_ADMIT, request->context);
 }
@@ -192,7 +194,7 @@ judge(NewRow *row, HeapTuple tuple)
 	row->judged_after = gck_effects_started();
 	tuple = filled_tuple(row, tuple);
 	if (gck_admission_failed(row->admission) && lacks_required_value(row, tuple))
-		gck_refuse_row(row->table, row->admission);
+		gck_refuse_row(row->table, row->admission, false);
 	return tuple;
 }
 
@@ -244,6 +246,28 @@ has_moved_within(Relation table)
 													   gck_attachment_get(table)->source.relid);
 }
 
+/*
+ * Raises if this row is inserted by the effects of a row of the same table, which has not taken the
+ * place of any INSERT.  It would be that row a second time.
+ */
+static void
+refuse_second_row(Relation table)
+{
+	const GckAdmission *running = gck_effects_current();
+	const NewRow *first = running ? gck_admission_request(running)->row : NULL;
+
+	if (first != NULL && !gck_insert_effect_exists(first->insert_effect) &&
+		gck_inheritance_is_within(RelationGetRelid(table), first->attachment->source.relid) &&
+		gck_move_origin() == NULL)
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg(
+				"an effect of operation \"%s\" would insert a second row into attached table \"%s\"",
+				first->request.operation->name, RelationGetRelationName(table)),
+			errdetail("A new row cannot take the place of an INSERT in a function or a trigger."),
+			errhint("Give the contract one plain INSERT into the table, or use gate_guard."));
+}
+
 PG_FUNCTION_INFO_V1(gatecheck_judge_row);
 
 Datum
@@ -265,6 +289,7 @@ gatecheck_judge_row(PG_FUNCTION_ARGS)
 	/* It may hold the place of the row that it was selected from. */
 	ItemPointerSetInvalid(&row->slot->tts_tid);
 
+	refuse_second_row(row->table);
 	if (gck_guard_passes_attachment(row->table, operation) || is_bypassed(row->table, operation))
 		return gck_guard_proceed(trigger);
 	if (row->observe && gck_move_origin() == NULL)
@@ -321,10 +346,10 @@ enforce(const NewRow *row)
 	const char *column;
 
 	if (gck_admission_failed(row->admission))
-		gck_refuse_row(row->table, row->admission);
+		gck_refuse_row(row->table, row->admission, false);
 
 	stored = row_of(row->attachment, row->table, ExecFetchSlotHeapTuple(row->slot, false, NULL));
-	column = gck_attachment_changed(row->attachment, row->checked, stored);
+	column = gck_attachment_changed(row->attachment, NULL, row->checked, stored);
 	if (column)
 		refuse_meddling(row, psprintf("changed column \"%s\"", column));
 
@@ -333,7 +358,7 @@ enforce(const NewRow *row)
 		refuse_meddling(row, "made another admission");
 	gck_insert_effect_apply(row->insert_effect, row->admission, stored);
 	if (gck_admission_failed(row->admission))
-		gck_refuse_row(row->table, row->admission);
+		gck_refuse_row(row->table, row->admission, true);
 }
 
 PG_FUNCTION_INFO_V1(gatecheck_settle_row);
@@ -367,7 +392,7 @@ check_update(Relation table, const char *operation, HeapTuple before, HeapTuple 
 	if (is_bypassed(table, operation))
 		return;
 	attachment = gck_attachment_get(table);
-	column = gck_attachment_changed(attachment, row_of(attachment, table, before),
+	column = gck_attachment_changed(attachment, attachment->read, row_of(attachment, table, before),
 									row_of(attachment, table, after));
 	if (column)
 		gck_refuse_write(table, column, NIL);

@@ -14,6 +14,7 @@
 #include "utils/snapmgr.h"
 
 #include "base/retry.h"
+#include "catalog/private.h"
 #include "contract/tables.h"
 #include "trigger/attachment.h"
 #include "trigger/guard.h"
@@ -67,9 +68,15 @@ compile(GckAttachment *attachment, Relation table)
 
 	error_context_stack = &callback;
 	foreach(cell, versions)
-		attachment->checked = bms_add_members(
-			attachment->checked, gck_insert_effect_columns(
-									 gck_contract_get(attachment->operation, lfirst(cell)), table));
+	{
+		const GckContract *contract = gck_contract_get(attachment->operation, lfirst(cell));
+
+		attachment->checked =
+			bms_add_members(attachment->checked, gck_insert_effect_columns(contract, table));
+		attachment->read =
+			bms_add_members(attachment->read, gck_attachment_read_columns(contract, table));
+		attachment->contracts = lappend(attachment->contracts, unconstify(GckContract *, contract));
+	}
 
 	gck_run_as_enter(&run_as, attachment->environment);
 	gck_run_as_impose_all(attachment->environment);
@@ -80,7 +87,18 @@ compile(GckAttachment *attachment, Relation table)
 	error_context_stack = callback.previous;
 }
 
-/* It belongs to the current memory context. */
+/* Has the current user an admit grant on the operation, or one that was revoked? */
+static bool
+needs_grant(const char *operation)
+{
+	return gck_private_select(
+			   "SELECT FROM (SELECT role FROM gatecheck.privilege WHERE operation = $1 AND "
+			   "privilege = 'admit' UNION ALL SELECT role FROM gatecheck.revocation "
+			   "WHERE operation = $1) AS g WHERE pg_has_role($2, role::oid, 'USAGE')",
+			   GCK_VALUES(gck_text_value(operation), gck_value(OIDOID, GetUserId()))) != NIL;
+}
+
+/* Compiles a table's attachment for the current user, into a child of the current context. */
 static GckAttachment *
 build(Relation table)
 {
@@ -99,6 +117,7 @@ build(Relation table)
 	gck_tables_require_local(source->relid);
 	attachment->source = *source;
 	attachment->operation = gck_operation_get(source->operation);
+	attachment->needs_grant = needs_grant(source->operation);
 	attachment->settles = settle && settle->fires;
 	attachment->environment = gck_environment_create(GetUserId(), source->settings);
 	attachment->plans = gck_plans_create(attachment->environment);
@@ -116,11 +135,24 @@ build(Relation table)
 	return attachment;
 }
 
+/* Is it still what build() would make?  If so, the tables that its expressions read are locked. */
 static bool
 is_current(const GckAttachment *attachment)
 {
-	return gck_operation_refresh(attachment->operation) == attachment->operation &&
-		   gck_row_expr_lock(attachment->plans);
+	ListCell *cell;
+
+	if (gck_operation_refresh(attachment->operation) != attachment->operation)
+		return false;
+
+	/* A view that a step reads may now select other columns. */
+	foreach(cell, attachment->contracts)
+	{
+		const GckContract *contract = lfirst(cell);
+
+		if (gck_plans_are_stale(contract->judging) || gck_plans_are_stale(contract->writing))
+			return false;
+	}
+	return gck_row_expr_lock(attachment->plans);
 }
 
 /* Frees those of tables that have changed or are gone, and this one. */
@@ -203,14 +235,15 @@ gck_attachment_row(const GckAttachment *attachment, HeapTuple tuple, TupleDesc c
 }
 
 const char *
-gck_attachment_changed(const GckAttachment *attachment, ParamListInfo before, ParamListInfo after)
+gck_attachment_changed(const GckAttachment *attachment, const Bitmapset *also, ParamListInfo before,
+					   ParamListInfo after)
 {
 	const char *other = NULL;
 
 	for (int i = 0; i < attachment->columns->natts; i++)
 	{
 		Form_pg_attribute column = TupleDescAttr(attachment->columns, i);
-		bool checked = bms_is_member(i + 1, attachment->checked);
+		bool checked = bms_is_member(i + 1, attachment->checked) || bms_is_member(i + 1, also);
 
 		if (column->attisdropped || (!checked && attachment->over_whole_row == NIL) ||
 			gck_guard_equal_values(

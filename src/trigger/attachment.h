@@ -35,16 +35,19 @@ typedef struct GckAttachment
 	TupleDesc columns; /* of the table that was attached */
 	AttrMap *map;	   /* where those are in the table that is written */
 	bool is_partition; /* the table that was attached is one */
+	bool needs_grant;  /* the inserter has a grant, which binds it, or had one */
 	bool settles;	   /* the trigger that acts on the verdict is enabled */
 
 	GckEnvironment *environment; /* the inserter's */
 	GckPlans *plans;
 	GckRowExpr *proposal;
 	GckRowExpr *context;
-	List *field_sets; /* without a proposal expression, one for each version that may judge */
-	List *stand_ins;  /* one for each version that has judged */
+	List *contracts;	  /* of the versions that may judge */
+	List *field_sets;	  /* without a proposal expression, one for each version that may judge */
+	List *insert_effects; /* one for each version that has judged */
 
 	Bitmapset *checked;	  /* the columns that a verdict rests on */
+	Bitmapset *read;	  /* those that the contract reads of the rows that are stored */
 	List *over_whole_row; /* the expressions that may use any other */
 } GckAttachment;
 
@@ -71,8 +74,11 @@ extern ParamListInfo gck_attachment_row(const GckAttachment *attachment, HeapTup
 										TupleDesc columns, const AttrMap *map);
 
 /* The name of a column that differs and that a verdict rests on; NULL if there is none. */
-extern const char *gck_attachment_changed(const GckAttachment *attachment, ParamListInfo before,
-										  ParamListInfo after);
+extern const char *gck_attachment_changed(const GckAttachment *attachment, const Bitmapset *also,
+										  ParamListInfo before, ParamListInfo after);
+
+/* read_columns.c */
+extern Bitmapset *gck_attachment_read_columns(const GckContract *contract, Relation table);
 
 /* proposal.c: "table" is the one that was attached, and the inserter's session is entered. */
 extern void gck_proposal_compile(GckAttachment *attachment, Relation table, const List *versions);

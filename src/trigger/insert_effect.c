@@ -52,13 +52,14 @@ reaches(Oid target, Oid table)
 }
 
 pg_noreturn static void
-cannot_stand_in(const GckContract *contract, const GckStep *effect, const char *reason)
+refuse_insert(const GckContract *contract, const GckStep *effect, const char *reason)
 {
-	ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-			errmsg("a row cannot stand in for step \"%s\" of version \"%s\" of operation \"%s\"",
-				   effect->title, contract->version, contract->operation),
-			errdetail_internal("%s", reason),
-			errhint("Give the contract one plain INSERT into the table, or use gate_guard."));
+	ereport(
+		ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+		errmsg("a row cannot take the place of step \"%s\" of version \"%s\" of operation \"%s\"",
+			   effect->title, contract->version, contract->operation),
+		errdetail_internal("%s", reason),
+		errhint("Give the contract one plain INSERT into the table, or use gate_guard."));
 }
 
 /* Through a view, a rewrite rule or MERGE: the effect would insert the row a second time. */
@@ -102,7 +103,7 @@ find_insert(const GckContract *contract, Oid table)
 		if (!inserts_directly(effect, table))
 			continue;
 		if (insert)
-			cannot_stand_in(contract, effect, "An earlier effect inserts into the table too.");
+			refuse_insert(contract, effect, "An earlier effect inserts into the table too.");
 		insert = effect;
 	}
 	return insert;
@@ -115,7 +116,7 @@ attached_column(const GckContract *contract, const GckStep *insert, AttrNumber a
 	if (attnum > 0)
 		attnum = get_attnum(table, get_attname(target_of(insert->query), attnum, false));
 	if (attnum == 0)
-		cannot_stand_in(contract, insert, "It uses a column that the table lacks.");
+		refuse_insert(contract, insert, "It uses a column that the table lacks.");
 	return attnum;
 }
 
@@ -158,13 +159,13 @@ check_insert(const GckContract *contract, const GckStep *insert)
 	ListCell *cell;
 
 	if (insert->loop)
-		cannot_stand_in(contract, insert, "It runs once for each element of an array.");
+		refuse_insert(contract, insert, "It runs once for each element of an array.");
 	if (uses_an_effect(&insert->value) || uses_an_effect(&insert->only_if))
-		cannot_stand_in(contract, insert, "It uses what an earlier effect returns.");
+		refuse_insert(contract, insert, "It uses what an earlier effect returns.");
 	foreach(cell, insert->query->rtable)
 	{
 		if (lfirst_node(RangeTblEntry, cell)->rtekind == RTE_VALUES)
-			cannot_stand_in(contract, insert, "It inserts several rows.");
+			refuse_insert(contract, insert, "It inserts several rows.");
 	}
 }
 
@@ -197,8 +198,7 @@ compile_values(GckInsertEffect *insert_effect, Oid table)
 			continue;
 		attnum = attached_column(insert_effect->contract, insert, target->resno, table);
 		if (list_member_int(insert_effect->attnums, attnum))
-			cannot_stand_in(insert_effect->contract, insert,
-							"It writes a column in several parts.");
+			refuse_insert(insert_effect->contract, insert, "It writes a column in several parts.");
 		insert_effect->attnums = lappend_int(insert_effect->attnums, attnum);
 		select->targetList =
 			lappend(select->targetList,
@@ -255,8 +255,8 @@ compile(GckInsertEffect *insert_effect, Relation table)
 	foreach(cell, contract->effects)
 	{
 		if (!inserts_directly(lfirst(cell), relid) && inserts_indirectly(lfirst(cell), relid))
-			cannot_stand_in(contract, lfirst(cell),
-							"It inserts through a view, a rewrite rule or MERGE.");
+			refuse_insert(contract, lfirst(cell),
+						  "It inserts through a view, a rewrite rule or MERGE.");
 	}
 	insert_effect->insert = find_insert(contract, relid);
 	if (insert_effect->insert == NULL)
@@ -302,16 +302,16 @@ remember(GckAttachment *attachment, GckInsertEffect *insert_effect)
 	MemoryContext caller = MemoryContextSwitchTo(attachment->ref.memory);
 	ListCell *cell;
 
-	foreach(cell, attachment->stand_ins)
+	foreach(cell, attachment->insert_effects)
 	{
 		GckInsertEffect *former = lfirst(cell);
 
 		if (strcmp(former->contract->version, insert_effect->contract->version) != 0)
 			continue;
-		attachment->stand_ins = foreach_delete_current(attachment->stand_ins, cell);
+		attachment->insert_effects = foreach_delete_current(attachment->insert_effects, cell);
 		gck_refcount_release(&former->ref);
 	}
-	attachment->stand_ins = lappend(attachment->stand_ins, insert_effect);
+	attachment->insert_effects = lappend(attachment->insert_effects, insert_effect);
 
 	/* Whoever holds it holds the attachment too, so it can end with that. */
 	gck_refcount_keep(&insert_effect->ref);
@@ -326,7 +326,7 @@ gck_insert_effect_get(GckAttachment *attachment, const GckContract *contract)
 	{
 		ListCell *cell;
 
-		foreach(cell, attachment->stand_ins)
+		foreach(cell, attachment->insert_effects)
 		{
 			GckInsertEffect *insert_effect = lfirst(cell);
 
@@ -338,6 +338,13 @@ gck_insert_effect_get(GckAttachment *attachment, const GckContract *contract)
 		}
 		remember(attachment, build(attachment, contract));
 	}
+}
+
+/* Has the contract an INSERT into the table, whose place the row takes? */
+bool
+gck_insert_effect_exists(const GckInsertEffect *insert_effect)
+{
+	return insert_effect->insert != NULL;
 }
 
 static Datum

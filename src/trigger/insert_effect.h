@@ -18,6 +18,7 @@ extern Bitmapset *gck_insert_effect_columns(const GckContract *contract, Relatio
  */
 extern const GckInsertEffect *gck_insert_effect_get(GckAttachment *attachment,
 													const GckContract *contract);
+extern bool gck_insert_effect_exists(const GckInsertEffect *insert_effect);
 
 /*
  * Fills the row's NULLs with what the INSERT would write, and fails the effect gate if it holds

@@ -267,8 +267,18 @@ check_writes(Oid role, const List *permissions)
 		const RTEPermissionInfo *entry = lfirst(cell);
 		int events = events_of(entry->requiredPerms, entry->updatedCols);
 
-		if (events != 0 && OidIsValid(entry->relid))
-			check_write(role, entry->relid, events);
+		if (events == 0 || !OidIsValid(entry->relid))
+			continue;
+		check_write(role, entry->relid, events);
+
+		/* A cascade runs a table's constraints as its owner, who must not get past a guard so. */
+		if (InNoForceRLSOperation() && !has_privs_of_role(GetUserId(), role) &&
+			!object_ownercheck(RelationRelationId, entry->relid, GetUserId()) &&
+			gck_triggers_of_relid(entry->relid) != NIL)
+			ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+					errmsg("a cascade into a table of role \"%s\" cannot write gated table \"%s\"",
+						   GetUserNameFromId(GetUserId(), false), get_rel_name(entry->relid)),
+					errhint("Give both tables the same owner."));
 	}
 }
 
@@ -276,11 +286,7 @@ check_writes(Oid role, const List *permissions)
 void
 gck_reach_check_query(const Query *query, Oid role)
 {
-#if PG_VERSION_NUM >= 160000
 	check_writes(role, query->rteperminfos);
-#else
-	check_writes(role, query->rtable);
-#endif
 }
 
 /* The executor's permission hook. */

@@ -60,12 +60,12 @@ sqlstate_of(GckAction action)
 }
 
 void
-gck_refuse_row(Relation table, GckAdmission *admission)
+gck_refuse_row(Relation table, GckAdmission *admission, bool applied)
 {
 	const GckReceipt *receipt = gck_admission_receipt(admission);
 	const char *detail;
 
-	gck_row_count_refusal(admission);
+	gck_row_count_refusal(admission, applied);
 	detail = gck_problem_text(receipt, gck_admission_record(admission));
 	ereport(ERROR, errcode(sqlstate_of(receipt->action)),
 			errmsg("new row for table \"%s\" fails rule \"%s\" of operation \"%s\"",
