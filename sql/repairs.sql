@@ -8,10 +8,10 @@ SELECT gate_grant('refund', 'regress_agent'), gate_grant('refund', 'regress_seni
 -- Sends a proposal as a repair of the key's latest receipt, if it has one.
 CREATE TABLE latest (key text PRIMARY KEY, id uuid);
 GRANT ALL ON latest TO PUBLIC;
-CREATE FUNCTION send(k text, proposal text, actor text = 'bot') RETURNS verdict LANGUAGE plpgsql AS $$
+CREATE FUNCTION send(k text, proposal text, actor text = 'bot', reviewer text = NULL) RETURNS verdict LANGUAGE plpgsql AS $$
 DECLARE
     r gate_receipt := gate_admit('refund', proposal, jsonb_build_object('tenant', 't1', 'actor', actor), k,
-                                 (SELECT id FROM latest WHERE key = k));
+                                 (SELECT id FROM latest WHERE key = k), reviewer => reviewer);
 BEGIN
     IF r.gate IS DISTINCT FROM 'idempotency' THEN
         INSERT INTO latest VALUES (k, r.id) ON CONFLICT (key) DO UPDATE SET id = r.id;
@@ -59,16 +59,22 @@ SELECT send('k6', '{"orderId": "c", "amount": 6, "currency": "USD"}');
 SELECT send('k6', '{"orderId": "c", "amount": 6}');
 SELECT send('k7', '{"orderId": "c", "amount": 7}', 'intern');
 SELECT send('k8', '{"orderId": "flagged", "amount": 8}');
+SELECT send('k4', '{"orderId": "c", "amount": 50}', reviewer => 'ann');
+
+-- That takes both the privilege and a name, which is recorded and is not the proposer's.
 SET ROLE regress_senior;
 SELECT send('k4', '{"orderId": "c", "amount": 50}');
-SELECT send('k5', '{"orderId": "c", "amount": 5}');
+SELECT outcome(format($$SELECT send('k4', '{"orderId": "c", "amount": 50}', reviewer => %L)$$, name)) FROM unnest('{" BOT", " "}'::text[]) AS name;
+SELECT send('k4', '{"orderId": "c", "amount": 50}', reviewer => 'ann');
+SELECT send('k5', '{"orderId": "c", "amount": 5}', reviewer => 'ann');
 
 -- No one repairs a denial or a hold.
-SELECT send('k7', '{"orderId": "c", "amount": 1}', 'intern');
-SELECT send('k8', '{"orderId": "flagged", "amount": 1}');
+SELECT send('k7', '{"orderId": "c", "amount": 1}', 'intern', 'ann');
+SELECT send('k8', '{"orderId": "flagged", "amount": 1}', reviewer => 'ann');
 
 RESET ROLE;
 SELECT order_id, amount FROM refunds ORDER BY id;
 SELECT attempt, code, repair_of IS NOT NULL FROM gate_receipts WHERE key = 'k3' ORDER BY decided_at;
+SELECT key, action, reviewer FROM gate_receipts WHERE reviewer IS NOT NULL ORDER BY key;
 DROP OWNED BY regress_senior, regress_agent;
 DROP ROLE regress_senior, regress_agent;

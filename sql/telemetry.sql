@@ -80,7 +80,7 @@ SELECT action, count FROM counts WHERE model = 'deferred';
 SELECT FROM gatecheck.reset_stats();
 SELECT json_build_object('stop_reason', 'tool_use', 'content', json_agg(json_build_object(
            'type', 'tool_use', 'id', 'c', 'name', 'refund', 'input', input::json))) AS response
-FROM unnest(ARRAY[:'good', :'large']) AS input \gset
+FROM unnest(ARRAY[:'good', replace(:'large', '"a"', '"b"')]) AS input \gset
 SELECT (receipt).code FROM gate_admit_response('{refund}', 'anthropic', :'response', :'t1', 'a1', atomic => true);
 SELECT (receipt).replayed FROM gate_admit_response('{refund}', 'anthropic', :'response', :'t1', 'a1', atomic => true);
 TABLE counts;

@@ -51,6 +51,11 @@ CREATE FUNCTION gate_label(name text, value text)
     RETURN ROW('label', name, NULL, pg_catalog.jsonb_build_object('value', value))::gate_step;
 COMMENT ON FUNCTION gate_label IS 'a step that puts a short value on the receipt';
 
+CREATE FUNCTION gate_target(value text)
+    RETURNS gate_step LANGUAGE sql STABLE PARALLEL SAFE
+    RETURN ROW('target', NULL, NULL, pg_catalog.jsonb_build_object('value', value))::gate_step;
+COMMENT ON FUNCTION gate_target IS 'a step that says what a call is about: a task has at most one effect on each target';
+
 CREATE FUNCTION gate_show(name text, value text)
     RETURNS gate_step LANGUAGE sql STABLE PARALLEL SAFE
     RETURN ROW('show', name, NULL, pg_catalog.jsonb_build_object('value', value))::gate_step;

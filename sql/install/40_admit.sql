@@ -8,7 +8,8 @@ CREATE TYPE gate_receipt AS (
 COMMENT ON TYPE gate_receipt IS 'the verdict on one proposal';
 
 CREATE FUNCTION gate_admit(operation text, proposal text, context jsonb = '{}', key text = NULL,
-                           repair_of uuid = NULL, version text = NULL, meta jsonb = NULL)
+                           repair_of uuid = NULL, version text = NULL, meta jsonb = NULL,
+                           task text = NULL, reviewer text = NULL)
     RETURNS SETOF gate_receipt LANGUAGE c ROWS 1 AS 'MODULE_PATHNAME', 'gatecheck_admit';
 COMMENT ON FUNCTION gate_admit IS 'judges a proposal against locked live rows, and runs its effects if every gate passes';
 

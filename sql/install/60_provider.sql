@@ -10,7 +10,8 @@ COMMENT ON FUNCTION gate_tools IS 'the tool definitions of every operation that 
 
 CREATE FUNCTION gate_admit_response(operations text[], provider text, response text,
                                     context jsonb = '{}', key text = NULL, repair_of uuid[] = NULL,
-                                    atomic boolean = false, meta jsonb = NULL)
+                                    atomic boolean = false, meta jsonb = NULL, task text = NULL,
+                                    ignore text[] = '{}')
     RETURNS TABLE (call_id text, receipt gate_receipt)
     LANGUAGE c ROWS 1 AS 'MODULE_PATHNAME', 'gatecheck_admit_response';
 COMMENT ON FUNCTION gate_admit_response IS

@@ -91,6 +91,13 @@ typedef struct GckLockSet
 	bool located; /* every lock has its row, for certain */
 } GckLockSet;
 
+/* What the call is about. */
+typedef struct GckTarget
+{
+	List *names; /* of StringInfo */
+	bool known;	 /* otherwise a gate failed first, and the names are those found until then */
+} GckTarget;
+
 /* The step that is running, if one is. */
 typedef struct GckRunning
 {
@@ -143,6 +150,8 @@ struct GckAdmission
 	GckInput input;
 	GckBindings bindings;
 	GckLockSet locks;
+	GckTarget target;
+	GckTrail *trail; /* NULL unless it is placed by target */
 	GckRunning running;
 	GckEffects effects;
 	GckVerdict verdict;

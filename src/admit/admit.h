@@ -33,7 +33,18 @@ typedef struct GckPlacement
 	const GckRecord *follows; /* it repairs this rejection of a whole response */
 	GckViolation *refusal;	  /* fail the idempotency gate */
 	bool unlisted;			  /* record the verdict outside every history */
+
+	const GckRecord *earlier; /* what stands in the way, if there is a "refusal" */
 } GckPlacement;
+
+/* The earlier calls of a task, or under a response's key.  The calls of one batch share it. */
+typedef struct GckTrail
+{
+	List *records; /* the latest GckRecord of each call, in order */
+	int stored;	   /* how many of them come from before the batch */
+	bool is_read;
+	uint64 records_added; /* task.c's count, as of the last reading or writing */
+} GckTrail;
 
 typedef struct GckRequest
 {
@@ -47,6 +58,7 @@ typedef struct GckRequest
 
 	/* It came in a provider's response, which may have failed the response gate. */
 	GckPlacement *placement;
+	GckTrail *trail;
 	GckViolation *refusal;
 
 	const char *version;	  /* the caller's choice among the enforced ones */
@@ -55,6 +67,7 @@ typedef struct GckRequest
 
 	const char *caller; /* gate.caller, where that is not the current user */
 	const char *key;
+	const char *task;
 	int call;
 	const pg_uuid_t *repair_of;
 	const char *model;
@@ -73,7 +86,7 @@ typedef struct GckRequest
 	/* An approval: the record and the hold that it decides, and who approves, with what note. */
 	const GckRecord *held;
 	const GckHold *hold;
-	const char *reviewer;
+	const char *reviewer; /* or, without "held", who allows a repair */
 	const char *note;
 	bool amended; /* the proposal is the reviewer's, not the one that was held */
 } GckRequest;
@@ -96,6 +109,8 @@ typedef struct GckBatch
  */
 extern void gck_request_init(GckRequest *request, const char *operation, Jsonb *context,
 							 const Jsonb *meta);
+
+extern void gck_request_set_key(GckRequest *request, const char *key, const char *task);
 
 /* Runs the pipeline, and returns a decided GckAdmission for each request. */
 extern List *gck_pipeline_run(const GckBatch *batch);

@@ -21,5 +21,6 @@ extern void gck_shown_add_selected(GckBuilder *builder, const GckAdmission *admi
 								   const GckFragment *fragment);
 extern Jsonb *gck_shown_row_values(GckAdmission *admission, const List *steps);
 extern Jsonb *gck_shown_to_reviewers(GckAdmission *admission, const Jsonb *used);
+extern void gck_approval_require_another(const char *reviewer, const char *proposer);
 
 #endif

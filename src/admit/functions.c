@@ -26,13 +26,15 @@ start_request(GckRequest *request, FunctionCallInfo fcinfo, const Jsonb *meta)
 
 PG_FUNCTION_INFO_V1(gatecheck_admit);
 
+/* gate_admit(operation, proposal, context, key, repair_of, version, meta, task, reviewer) */
 Datum
 gatecheck_admit(PG_FUNCTION_ARGS)
 {
 	GckRequest request;
 
 	start_request(&request, fcinfo, gck_optional_jsonb(fcinfo, 6));
-	request.key = gck_optional_text(fcinfo, 3);
+	gck_request_set_key(&request, gck_optional_text(fcinfo, 3), gck_optional_text(fcinfo, 7));
+	request.reviewer = gck_optional_text(fcinfo, 8);
 	request.repair_of = PG_ARGISNULL(4) ? NULL : PG_GETARG_UUID_P(4);
 	request.version = gck_optional_text(fcinfo, 5);
 	return gck_receipt_result(fcinfo, gck_admit(&request));
@@ -40,6 +42,7 @@ gatecheck_admit(PG_FUNCTION_ARGS)
 
 PG_FUNCTION_INFO_V1(gatecheck_dry_run);
 
+/* gate_dry_run(operation, proposal, context, version) */
 Datum
 gatecheck_dry_run(PG_FUNCTION_ARGS)
 {

@@ -22,6 +22,7 @@
 #include "json/convert.h"
 #include "json/parse.h"
 
+/* A field of "meta", cut to the length that the ledger keeps; or NULL. */
 static const char *
 meta_field(const Jsonb *meta, const char *name)
 {
@@ -30,6 +31,7 @@ meta_field(const Jsonb *meta, const char *name)
 	return value ? gck_text_clip(value, strlen(value), GCK_MAX_KEY) : NULL;
 }
 
+/* Starts a request for the current user, who must be allowed to admit in this context. */
 void
 gck_request_init(GckRequest *request, const char *operation, Jsonb *context, const Jsonb *meta)
 {
@@ -46,6 +48,19 @@ gck_request_init(GckRequest *request, const char *operation, Jsonb *context, con
 		request->model = meta_field(meta, "model");
 		request->correlation_id = meta_field(meta, "correlation_id");
 	}
+}
+
+/* Gives the request its key or its task.  Either may be NULL, and one must be. */
+void
+gck_request_set_key(GckRequest *request, const char *key, const char *task)
+{
+	if (key && task)
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("a call cannot have both a key and a task"),
+			errhint("Pass a key for one request, or a task for all the calls of a conversation."));
+	request->key = key;
+	request->task = task;
 }
 
 /* NULL if the value names none.  No version has the empty name that stands for a container. */
@@ -86,6 +101,7 @@ version_of_proposal(const GckOperation *operation, const Jsonb *given)
 	return named ? NULL : last;
 }
 
+/* The version that judges the request; NULL if the one asked for is not enforced. */
 static const GckVersion *
 choose_version(const GckRequest *request, const Jsonb *given)
 {
@@ -133,6 +149,7 @@ another_version_takes_context(const GckAdmission *admission)
 	return false;
 }
 
+/* Applies the context's defaults, or notes what is wrong with it. */
 static void
 read_context(GckAdmission *admission)
 {
@@ -163,11 +180,11 @@ gck_input_start_record(GckAdmission *admission)
 	record->caller = GetUserNameFromId(GetUserId(), false);
 	record->model = request->model;
 	record->correlation_id = request->correlation_id;
-	record->reviewer = request->reviewer;
-	record->repair_of = request->repair_of;
+	record->reviewer = request->held ? request->reviewer : NULL;
+	record->repair_of = request->task ? NULL : request->repair_of;
 	record->repairable = true;
 	record->key = (GckKey){request->key, gck_context_tenant(admission->input.context),
-						   request->operation->name, request->call};
+						   request->operation->name, request->call, request->task};
 }
 
 /*
@@ -241,16 +258,25 @@ read_contract(GckAdmission *admission)
 	}
 }
 
-/* A request that is parsed and has its contract, but is not judged. */
-const GckAdmission *
+/* Reads a proposal as far as its schema, which works whatever has become of the contract's tables.
+ */
+GckPreview
 gck_input_preview(const GckRequest *request)
 {
-	GckAdmission *admission = gck_input_read(request, GCK_MODE_ASSESS, false);
+	GckViolation *error;
+	Jsonb *given = gck_json_parse_proposal(request->text, request->length, &error);
+	const GckVersion *version = choose_version(request, given);
+	Jsonb *normalized = NULL;
+	List *ignored;
 
-	read_contract(admission);
-	return admission;
+	Assert(request->text != NULL && request->document == NULL);
+	if (given && version && request->refusal == NULL)
+		normalized = gck_schema_admit(gck_contract_cached_schema(request->operation, version),
+									  given, &ignored);
+	return (GckPreview){given, normalized ? normalized : given, version && version->repeatable};
 }
 
+/* The violation for a version that is not enforced, which lists those that are. */
 static GckViolation *
 unsupported_version(const GckAdmission *admission)
 {
@@ -281,6 +307,7 @@ claimed_version(const GckAdmission *admission)
 	return gck_json_get(gck_json_root(admission->input.given), field);
 }
 
+/* Does the proposal name a version that the operation does not have? */
 static bool
 claims_unknown_version(const GckAdmission *admission)
 {
@@ -310,6 +337,7 @@ with_own_version(const GckAdmission *admission)
 	return gck_build_finish(&builder);
 }
 
+/* The schema gate.  A proposal that passes is normalized and bound to the variables. */
 static void
 check_schema(GckAdmission *admission)
 {

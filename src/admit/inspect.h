@@ -63,11 +63,24 @@ extern const GckAdmission *gck_effects_current(void);
 /* How many admissions of this backend have got as far as their effects. */
 extern uint64 gck_effects_started(void);
 
-/* For placing a response's calls: a request that is parsed and has its contract, but no verdict. */
-extern const GckAdmission *gck_input_preview(const GckRequest *request);
-extern const GckDigest *gck_key_fingerprint(const GckAdmission *admission, const Jsonb *context);
+/* A proposal that has been read, but not judged. */
+typedef struct GckPreview
+{
+	Jsonb *given;	   /* NULL if it did not parse */
+	Jsonb *normalized; /* after defaults; "given" if it does not fit the schema */
+	bool repeatable;
+} GckPreview;
+
+#define GCK_TARGET_TAKEN "An earlier call on the same target took effect, or waits for review."
+
+/* For placing a response's calls.  The admissions are those of gck_assess(). */
+extern GckPreview gck_input_preview(const GckRequest *request);
+extern const GckDigest *gck_key_fingerprint(const GckRequest *request, const Jsonb *proposal,
+											const Jsonb *context);
 extern bool gck_key_is_closed(const GckAdmission *admission, const GckRecord *latest);
 extern bytea *gck_scope_of(const GckAdmission *admission);
-extern bool gck_scope_overlaps(const bytea *a, const bytea *b);
+extern bool gck_scope_overlaps(const GckAdmission *admission, const bytea *scope);
+extern bool gck_target_overlaps(const GckAdmission *admission, const GckRecord *record);
+extern const GckRecord *gck_task_obstacle(const GckAdmission *admission, const List *records);
 
 #endif

@@ -6,10 +6,14 @@
 
 #include "utils/timestamp.h"
 
+#include "admit/approval.h"
 #include "admit/key.h"
+#include "admit/target.h"
+#include "admit/task.h"
 #include "admit/verdict.h"
 #include "base/arguments.h"
 #include "catalog/privilege.h"
+#include "json/builder.h"
 
 /* Which version judges may be up to the model, so any that could may ask for a key. */
 static bool
@@ -36,20 +40,20 @@ require_key(const GckAdmission *admission)
 {
 	const GckRequest *request = admission->request;
 
-	if (request->key == NULL && (request->repair_of || needs_key(admission)))
+	if (request->key == NULL && request->task == NULL &&
+		(request->repair_of || needs_key(admission)))
 		ereport(
 			ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
 			request->repair_of ? errmsg("a repair needs the key of the call that it repairs")
 							   : errmsg("operation \"%s\" needs a key", request->operation->name),
 			errhint(
-				"Pass key => an identifier of your own request, such as a ticket or message id."));
+				"Pass key => an identifier of your own request, or task => that of the ticket or conversation."));
 }
 
 /* A zero byte can be in neither part, so what follows it says what kind of part comes next. */
 const GckDigest *
-gck_key_fingerprint(const GckAdmission *admission, const Jsonb *context)
+gck_key_fingerprint(const GckRequest *request, const Jsonb *proposal, const Jsonb *context)
 {
-	const GckRequest *request = admission->request;
 	GckDigest *digest = palloc(sizeof(GckDigest));
 	StringInfoData content;
 
@@ -58,10 +62,10 @@ gck_key_fingerprint(const GckAdmission *admission, const Jsonb *context)
 	appendStringInfoChar(&content, '\0');
 	if (request->refusal)
 		appendStringInfo(&content, "R%s:", request->refusal->code);
-	if (admission->input.given)
+	if (proposal)
 	{
 		appendStringInfoChar(&content, 'J');
-		gck_json_canonical(&content, gck_json_root(admission->input.given));
+		gck_json_canonical(&content, gck_json_root(proposal));
 	}
 	else
 	{
@@ -75,11 +79,42 @@ gck_key_fingerprint(const GckAdmission *admission, const Jsonb *context)
 	return digest;
 }
 
+/* Puts {id, action, result} of an earlier record on the receipt. */
+static void
+describe_earlier(GckReceipt *receipt, const GckRecord *earlier)
+{
+	GckBuilder builder = {0};
+
+	gck_build_object(&builder, NULL);
+	gck_build_string(&builder, "id", gck_uuid_text(earlier->receipt.id));
+	gck_build_string(&builder, "action", gck_action_names[earlier->receipt.action]);
+	if (earlier->receipt.result)
+		gck_build_json(&builder, "result", gck_json_root(earlier->receipt.result));
+	else
+		gck_build_string(&builder, "result", NULL);
+	receipt->earlier = gck_build_finish(&builder);
+}
+
+/* Says which record, if any, stands in the call's way.  Another actor's is not disclosed. */
+void
+gck_key_name_earlier(GckAdmission *admission, const GckRecord *earlier)
+{
+	Assert(admission->record.receipt.gate == GCK_GATE_IDEMPOTENCY);
+	if (earlier == NULL || !gck_record_has_actor(earlier, admission->record.actor))
+		return;
+	admission->record.earlier = earlier->receipt.id;
+	describe_earlier(&admission->record.receipt, earlier);
+}
+
+/* Marks a stored receipt as one that is given again. */
 GckReceipt *
 gck_key_replay(GckRecord *record)
 {
 	GckReceipt *receipt = &record->receipt;
+	const GckRecord *earlier = record->earlier ? gck_record_find(record->earlier) : NULL;
 
+	if (earlier)
+		describe_earlier(receipt, earlier);
 	receipt->replayed = true;
 	if (receipt->action == GCK_ACTION_COMMIT && record->caller_writes)
 		receipt->action = GCK_ACTION_ALREADY_COMMITTED;
@@ -103,6 +138,17 @@ replayed_proposal(const GckAdmission *admission, const GckRecord *record)
 							&ignored);
 }
 
+/* Makes a record, unless it is NULL, the answer to this call. */
+void
+gck_key_repeat(GckAdmission *admission, const GckRecord *record)
+{
+	if (record == NULL)
+		return;
+	admission->replay = palloc(sizeof(GckRecord));
+	*admission->replay = *record;
+	admission->replay->receipt.proposal = replayed_proposal(admission, record);
+}
+
 /* The last record of the attempt that this call repeats; NULL if it repeats none. */
 static GckRecord *
 find_repeated(const GckAdmission *admission, const List *history)
@@ -118,21 +164,59 @@ find_repeated(const GckAdmission *admission, const List *history)
 	return NULL;
 }
 
+/* Is it a rejection that only a reviewer may repair? */
 static bool
-may_repair(const GckAdmission *admission, const GckRecord *latest)
+needs_reviewer(const GckRecord *latest)
 {
-	if (latest->receipt.retry == GCK_RETRY_INSPECT)
-		return latest->repairable || gck_privilege_held(admission->request->operation,
-														GCK_PRIVILEGE_REVIEW, latest->key.tenant);
-	return latest->receipt.retry == GCK_RETRY_REPAIR || latest->receipt.retry == GCK_RETRY_RELOAD;
+	return latest->receipt.retry == GCK_RETRY_INSPECT && !latest->repairable;
 }
 
-/* Would this caller be refused any repair of the record, whatever it proposed? */
+/*
+ * Why this caller may not repair the record, whatever it proposes; NULL if it may.  The privilege
+ * alone does not make a reviewer, since an application with one role has it on every call.
+ */
+static GckViolation *
+refuse_repair(const GckAdmission *admission, const GckRecord *latest)
+{
+	const GckRequest *request = admission->request;
+
+	if (latest->receipt.retry == GCK_RETRY_NEVER || latest->receipt.retry == GCK_RETRY_NONE)
+		return gck_violation("not_repairable", "", "An earlier attempt was refused for good.");
+	if (needs_reviewer(latest) &&
+		(request->reviewer == NULL ||
+		 !gck_privilege_held(request->operation, GCK_PRIVILEGE_REVIEW, latest->key.tenant)))
+		return gck_violation(
+			"not_repairable", "",
+			"An earlier attempt broke a rule, and only a named reviewer may change it.");
+	if (latest->attempt >= admission->input.version->max_attempts)
+		return gck_violation("too_many_attempts", "", "The attempts have been used up.");
+	if (!gck_record_has_actor(latest, admission->record.actor))
+		return gck_violation("scope_changed", "", "A repair cannot change the actor.");
+	return NULL;
+}
+
+/* Would this caller be refused any repair of the record? */
 bool
 gck_key_is_closed(const GckAdmission *admission, const GckRecord *latest)
 {
-	return !may_repair(admission, latest) ||
-		   latest->attempt >= admission->input.version->max_attempts;
+	return refuse_repair(admission, latest) != NULL;
+}
+
+/* The rules for repairs.  Where they take a reviewer, checks the name and puts it on the record. */
+GckViolation *
+gck_key_check_repair(GckAdmission *admission, const GckRecord *latest)
+{
+	const GckRequest *request = admission->request;
+	GckViolation *refusal = refuse_repair(admission, latest);
+
+	if (refusal == NULL && needs_reviewer(latest))
+	{
+		gck_privilege_require_reviewer(request->operation, latest->key.tenant, request->reviewer);
+		gck_check_name("reviewer", gck_approval_fold_name(request->reviewer), GCK_MAX_KEY);
+		gck_approval_require_another(request->reviewer, latest->actor);
+		admission->record.reviewer = request->reviewer;
+	}
+	return refusal;
 }
 
 /* gate_admit sees one call's history, so it cannot tell a repair from a copy of another call. */
@@ -145,42 +229,47 @@ has_other_calls(const GckRecord *latest)
 	return latest->place > 0 && gck_record_history(&second) != NIL;
 }
 
+/* Makes the record the next in the history of another. */
 static void
 follow(GckRecord *record, const GckRecord *latest, int attempt)
 {
 	record->seq = latest->seq > 0 ? latest->seq + 1 : 0;
 	record->attempt = attempt;
 	record->scope = latest->scope;
+	record->target = latest->target;
 }
 
+/* Fails the gate, and names the record that stands in the way. */
+static void
+refuse_because(GckAdmission *admission, const char *code, const char *detail,
+			   const GckRecord *earlier)
+{
+	gck_verdict_refuse_key(admission, code, detail);
+	gck_key_name_earlier(admission, earlier);
+}
+
+/* Makes the call a repair of the key's latest record, which it must have named; or refuses it. */
 static void
 check_repair(GckAdmission *admission, const GckRecord *latest, const pg_uuid_t *named)
 {
-	GckRecord *record = &admission->record;
+	GckViolation *refusal;
 
 	if (latest == NULL)
 		gck_verdict_refuse_key(admission, "not_repairable", "The key has no receipt to repair.");
 	else if (latest->receipt.action == GCK_ACTION_COMMIT)
-		gck_verdict_refuse_key(admission, "not_repairable", "The key has already committed.");
+		refuse_because(admission, "not_repairable", "The key has already committed.", latest);
 	else if (!gck_uuid_equal(named, latest->receipt.id))
-		gck_verdict_refuse_key(admission, "key_reused",
-							   "A repair must name the key's latest receipt.");
-	else if (!may_repair(admission, latest))
-		gck_verdict_refuse_key(admission, "not_repairable",
-							   latest->receipt.retry == GCK_RETRY_INSPECT
-								   ? "Only a reviewer may repair this rejection."
-								   : "No one may repair this receipt.");
-	else if (latest->attempt >= admission->input.version->max_attempts)
-		gck_verdict_refuse_key(admission, "too_many_attempts", "The key has used up its attempts.");
-	else if (!gck_record_has_actor(latest, record->actor))
-		gck_verdict_refuse_key(admission, "scope_changed", "A repair cannot change the actor.");
+		refuse_because(admission, "key_reused", "A repair must name the key's latest receipt.",
+					   latest);
+	else if ((refusal = gck_key_check_repair(admission, latest)) != NULL)
+		gck_verdict_refuse_key(admission, refusal->code, refusal->detail);
 	else if (admission->request->placement == NULL && has_other_calls(latest))
 		gck_verdict_refuse_key(admission, "not_repairable",
 							   "The key has several calls, which only a response can repair.");
 	else if (!gck_record_protect(latest))
 		gck_verdict_refuse_key(admission, "not_repairable", "The key is being pruned.");
 	else
-		follow(record, latest, latest->attempt + 1);
+		follow(&admission->record, latest, latest->attempt + 1);
 }
 
 /* Both the rejected response and the call's own history, if it has one, must allow the repair. */
@@ -195,6 +284,8 @@ check_repair_of_response(GckAdmission *admission, const GckRecord *response, con
 		check_repair(admission, latest, latest->receipt.id);
 	if (gck_failed(admission))
 		return;
+	record->scope = latest ? latest->scope : NULL;
+	record->target = latest ? latest->target : NULL;
 	record->seq = latest ? latest->seq + 1 : 1;
 	record->attempt = Max(record->attempt, response->attempt + 1);
 }
@@ -203,27 +294,32 @@ check_repair_of_response(GckAdmission *admission, const GckRecord *response, con
 GckProgress
 gck_key_look_up(GckAdmission *admission, List **history)
 {
-	const GckPlacement *placement = admission->request->placement;
+	const GckRequest *request = admission->request;
+	const GckPlacement *placement = request->placement;
 	GckRecord *record = &admission->record;
 
 	*history = NIL;
-	if (admission->request->held)
+	if (request->held)
 		return GCK_PROCEED;
 	if (strlen(record->key.tenant) > GCK_MAX_KEY)
 		gck_check_name("tenant", record->key.tenant, GCK_MAX_KEY);
-	if (record->key.key == NULL)
+	if (record->key.key == NULL && record->key.task == NULL)
 		return GCK_PROCEED;
+	record->fingerprint = gck_key_fingerprint(request, admission->input.given, request->context);
+	if (record->key.task)
+	{
+		gck_task_look_up(admission);
+		return GCK_PROCEED;
+	}
+	admission->trail = request->trail;
 	gck_check_name("key", record->key.key, GCK_MAX_KEY);
 	if (placement && (placement->refusal || placement->unlisted))
 		return GCK_PROCEED;
 
-	record->fingerprint = gck_key_fingerprint(admission, admission->request->context);
 	*history = gck_record_history(&record->key);
 	if (placement && list_length(*history) != placement->known)
 		return GCK_START_OVER;
-	admission->replay = placement ? placement->repeats : find_repeated(admission, *history);
-	if (admission->replay)
-		admission->replay->receipt.proposal = replayed_proposal(admission, admission->replay);
+	gck_key_repeat(admission, placement ? placement->repeats : find_repeated(admission, *history));
 	return GCK_PROCEED;
 }
 
@@ -262,7 +358,8 @@ gck_key_place(GckAdmission *admission, const List *history)
 	if (record->key.key == NULL)
 		record->attempt = 1;
 	else if (placement && placement->refusal)
-		gck_verdict_refuse_key(admission, placement->refusal->code, placement->refusal->detail);
+		refuse_because(admission, placement->refusal->code, placement->refusal->detail,
+					   placement->earlier);
 	else if (placement && placement->unlisted)
 		record->seq = record->attempt = 0;
 	else if (placement && placement->follows)
@@ -270,8 +367,18 @@ gck_key_place(GckAdmission *admission, const List *history)
 	else if (record->repair_of)
 		check_repair(admission, history != NIL ? llast(history) : NULL, record->repair_of);
 	else if (history != NIL)
-		gck_verdict_refuse_key(admission, "key_reused",
-							   "The key was first used with another proposal or context.");
+		refuse_because(admission, "key_reused",
+					   "The key was first used with another proposal or context.", llast(history));
 	else
 		record->seq = record->attempt = 1;
+}
+
+/* Completes the record just before it is written. */
+GckProgress
+gck_key_finish(GckAdmission *admission)
+{
+	/* An amendment of a hold must keep to its target. */
+	if (admission->record.receipt.gate == GCK_GATE_POLICY && admission->target.known)
+		admission->record.target = gck_digests_of(admission->target.names);
+	return gck_task_finish(admission);
 }

@@ -14,6 +14,14 @@ extern GckProgress gck_key_look_up(GckAdmission *admission, List **history);
 /* Gives a call that is no replay its place in that history, or fails the gate. */
 extern void gck_key_place(GckAdmission *admission, const List *history);
 
+/* Completes the record just before it is written. */
+extern GckProgress gck_key_finish(GckAdmission *admission);
+
+/* For task.c. */
+extern void gck_key_repeat(GckAdmission *admission, const GckRecord *record);
+extern GckViolation *gck_key_check_repair(GckAdmission *admission, const GckRecord *latest);
+extern void gck_key_name_earlier(GckAdmission *admission, const GckRecord *earlier);
+
 /* Marks a stored receipt as one that is given again. */
 extern GckReceipt *gck_key_replay(GckRecord *record);
 

@@ -19,7 +19,9 @@
 
 #include "tcop/utility.h"
 
+#include "admit/key.h"
 #include "admit/phases.h"
+#include "admit/task.h"
 #include "admit/verdict.h"
 #include "base/retry.h"
 #include "base/settings.h"
@@ -117,6 +119,8 @@ find(GckAdmission *admission)
 static GckProgress
 record(GckAdmission *admission)
 {
+	if (gck_key_finish(admission) == GCK_START_OVER)
+		return GCK_START_OVER;
 	gck_phase_record(admission);
 	return GCK_PROCEED;
 }
@@ -183,6 +187,7 @@ decide(GckAdmission *admission)
 {
 	GckProgress progress = GCK_PROCEED;
 
+	gck_task_place(admission);
 	if (is_undecided(admission))
 		progress = admission->mode == GCK_MODE_JUDGE ? in_contract(admission, find_to_judge)
 													 : isolate(admission, run_in_contract, commits);
@@ -275,6 +280,7 @@ decide_each(void *arg)
 		}
 		if (attempt->progress == GCK_PROCEED)
 			attempt->progress = decide(admission);
+		gck_task_note(admission);
 	}
 	return attempt->progress == GCK_PROCEED && !must_be_undone(attempt);
 }

@@ -21,6 +21,16 @@
 #include "ledger/tenant.h"
 #include "json/parse.h"
 
+/* Raises if the reviewer is the proposer, who may be NULL. */
+void
+gck_approval_require_another(const char *reviewer, const char *proposer)
+{
+	if (proposer && strcmp(gck_approval_fold_name(reviewer), gck_approval_fold_name(proposer)) == 0)
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("cannot review one's own proposal"),
+				errhint("Someone other than the proposal's actor must review it."));
+}
+
 /* Starts a request with the record that the first argument names.  Its operation may have no
  * version. */
 static GckRequest
@@ -44,22 +54,17 @@ find_held(FunctionCallInfo fcinfo)
 static GckReceipt *
 begin_review(FunctionCallInfo fcinfo, GckRequest *request)
 {
-	const char *folded;
-
 	PreventCommandIfReadOnly("a review");
 	*request = find_held(fcinfo);
 	request->reviewer = gck_required_text(fcinfo, 1);
 	request->note = gck_optional_text(fcinfo, 2);
 	gck_privilege_require_reviewer(request->operation, request->held->key.tenant,
 								   request->reviewer);
-	folded = gck_approval_fold_name(request->reviewer);
-	gck_check_name("reviewer", folded, GCK_MAX_KEY);
+	gck_check_name("reviewer", gck_approval_fold_name(request->reviewer), GCK_MAX_KEY);
 
 	request->hold = gck_hold_lock(request->held);
-	if (request->hold && strcmp(folded, gck_approval_fold_name(request->hold->proposer)) == 0)
-		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-				errmsg("cannot review one's own proposal"),
-				errhint("Someone other than the proposal's actor must review it."));
+	if (request->hold)
+		gck_approval_require_another(request->reviewer, request->hold->proposer);
 	if (request->hold == NULL || request->hold->outcome)
 		return gck_key_replay(gck_ending_of(request->held, request->hold));
 	if (request->held->expires_at <= GetCurrentTimestamp())

@@ -10,6 +10,8 @@
 #include "admit/phases.h"
 #include "admit/row.h"
 #include "admit/step.h"
+#include "admit/target.h"
+#include "admit/task.h"
 #include "admit/verdict.h"
 #include "base/text.h"
 
@@ -143,6 +145,8 @@ gck_phase_judge(GckAdmission *admission)
 		gck_approval_check_target(admission);
 	if (!gck_failed(admission) && gck_reads_run(admission) == GCK_START_OVER)
 		return GCK_START_OVER;
+	gck_target_find(admission);
+	gck_task_check_target(admission);
 	gck_verdict_lap(admission, GCK_GATE_REFERENCE);
 
 	check_gate(admission, GCK_GATE_AUTHORIZATION);

@@ -16,6 +16,7 @@ int gck_max_digits;
 int gck_max_elements;
 int gck_max_pattern_work;
 int gck_max_schema_work;
+int gck_max_task_refusals;
 
 bool gck_trace;
 bool gck_notify;
@@ -53,6 +54,8 @@ gck_settings_define(void)
 				 &gck_max_pattern_work, 1000000, INT_MAX, 0);
 	define_limit("gatecheck.max_schema_work", "Sets the most steps for validating one document.",
 				 &gck_max_schema_work, 10000000, INT_MAX, 0);
+	define_limit("gatecheck.max_task_refusals", "Sets how many refusals end a task.",
+				 &gck_max_task_refusals, 25, 10000, 0);
 
 	define_switch("gatecheck.trace", "Puts each gate's outcome and duration on receipts.",
 				  &gck_trace, false);

@@ -12,6 +12,7 @@ extern int gck_max_digits;
 extern int gck_max_elements;
 extern int gck_max_pattern_work;
 extern int gck_max_schema_work;
+extern int gck_max_task_refusals;
 
 extern bool gck_trace;
 extern bool gck_notify;

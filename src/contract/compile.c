@@ -39,9 +39,9 @@ static const GckSchemaOptions contract_options = {.contract = true, .formats = t
 
 /* Kinds that share a phase keep the order in which they were written. */
 static const int phases[] = {
-	[GCK_STEP_EACH] = 0,  [GCK_STEP_LOCK] = 1,	[GCK_STEP_MUTEX] = 1,
-	[GCK_STEP_READ] = 2,  [GCK_STEP_TOTAL] = 2, [GCK_STEP_RULE] = 3,
-	[GCK_STEP_LABEL] = 3, [GCK_STEP_SHOW] = 3,	[GCK_STEP_EFFECT] = 4,
+	[GCK_STEP_EACH] = 0,   [GCK_STEP_LOCK] = 1,	  [GCK_STEP_MUTEX] = 1, [GCK_STEP_READ] = 2,
+	[GCK_STEP_TOTAL] = 2,  [GCK_STEP_RULE] = 3,	  [GCK_STEP_LABEL] = 3, [GCK_STEP_SHOW] = 3,
+	[GCK_STEP_TARGET] = 3, [GCK_STEP_EFFECT] = 4,
 };
 
 static const GckValue *

@@ -24,6 +24,7 @@ typedef enum GckStepKind
 	GCK_STEP_RULE,
 	GCK_STEP_LABEL,
 	GCK_STEP_SHOW,
+	GCK_STEP_TARGET,
 	GCK_STEP_EFFECT
 } GckStepKind;
 
@@ -127,7 +128,7 @@ struct GckStep
 	/* gate_lock */
 	GckLock lock;
 
-	/* gate_mutex */
+	/* gate_mutex, and gate_target of a string */
 	FmgrInfo hash;
 
 	/* gate_rule */
@@ -166,6 +167,7 @@ typedef struct GckContract
 	List *rules[GCK_GATE_NONE];
 	List *labels;
 	List *shows;
+	List *targets; /* at most one */
 	List *effects;
 
 	bool locks_use_now;

@@ -18,9 +18,10 @@
 #define MAX_APPROVALS 100
 
 static const char *const kind_names[] = {
-	[GCK_STEP_EACH] = "each",	[GCK_STEP_LOCK] = "lock",	[GCK_STEP_MUTEX] = "mutex",
-	[GCK_STEP_READ] = "read",	[GCK_STEP_TOTAL] = "total", [GCK_STEP_RULE] = "rule",
-	[GCK_STEP_LABEL] = "label", [GCK_STEP_SHOW] = "show",	[GCK_STEP_EFFECT] = "effect",
+	[GCK_STEP_EACH] = "each",	  [GCK_STEP_LOCK] = "lock",	  [GCK_STEP_MUTEX] = "mutex",
+	[GCK_STEP_READ] = "read",	  [GCK_STEP_TOTAL] = "total", [GCK_STEP_RULE] = "rule",
+	[GCK_STEP_LABEL] = "label",	  [GCK_STEP_SHOW] = "show",	  [GCK_STEP_TARGET] = "target",
+	[GCK_STEP_EFFECT] = "effect",
 };
 
 /* An argument of the step that is being compiled, which errors from here on are about. */
@@ -114,12 +115,16 @@ gck_steps_read(GckCompiler *compiler, GckJson steps)
 		step->title = psprintf("%u", i + 1);
 		step->kind = gck_choose("kind of step", gck_steps_argument(compiler, "kind", true),
 								kind_names, lengthof(kind_names));
-		step->name = name_argument(compiler, "name", step->kind != GCK_STEP_EFFECT);
+		step->name = name_argument(compiler, "name",
+								   step->kind != GCK_STEP_EFFECT && step->kind != GCK_STEP_TARGET);
 		step->gate = step->kind == GCK_STEP_EFFECT ? GCK_GATE_EFFECT : GCK_GATE_REFERENCE;
 		if (step->kind == GCK_STEP_EFFECT)
 			effects++;
 		step->title = step->rule =
-			step->name ? step->name : MemoryContextStrdup(memory, psprintf("effect_%d", effects));
+			step->name ? step->name
+			: step->kind == GCK_STEP_TARGET
+				? "target"
+				: MemoryContextStrdup(memory, psprintf("effect_%d", effects));
 		compiler->argument = NULL;
 		if (step->name)
 			check_name_is_free(compiler, step);
@@ -192,11 +197,10 @@ compile_each(GckCompiler *compiler, GckStep *step)
 	step->gate = GCK_GATE_SCHEMA;
 }
 
+/* Looks up the function that hashes the step's value. */
 static void
-compile_mutex(GckCompiler *compiler, GckStep *step)
+keep_hash(GckCompiler *compiler, GckStep *step, Oid type)
 {
-	Expr *value = compile_expression(compiler, "value", true, GCK_STABLE, InvalidOid, &step->value);
-	Oid type = exprType((Node *) value);
 	Oid hash =
 		lookup_type_cache(getBaseType(type), TYPECACHE_HASH_EXTENDED_PROC)->hash_extended_proc;
 
@@ -205,6 +209,30 @@ compile_mutex(GckCompiler *compiler, GckStep *step)
 				errmsg("cannot hash values of type %s", format_type_be(type)),
 				errhint("Cast the value to text."));
 	fmgr_info_cxt(hash, &step->hash, compiler->contract->ref.memory);
+}
+
+/* Compiles gate_mutex. */
+static void
+compile_mutex(GckCompiler *compiler, GckStep *step)
+{
+	Expr *value = compile_expression(compiler, "value", true, GCK_STABLE, InvalidOid, &step->value);
+
+	keep_hash(compiler, step, exprType((Node *) value));
+	offer_value(compiler, step, value);
+}
+
+/* Compiles gate_target. */
+static void
+compile_target(GckCompiler *compiler, GckStep *step)
+{
+	Expr *value = compile_expression(compiler, "value", true, GCK_STABLE, InvalidOid, &step->value);
+
+	if (compiler->contract->targets != NIL)
+		ereport(ERROR, errcode(ERRCODE_DUPLICATE_OBJECT),
+				errmsg("a contract can have only one gate_target"),
+				errhint("Put its parts in one value, as in gate_target('(p.room, p.day)')."));
+	if (OidIsValid(exprCollation((Node *) value)))
+		keep_hash(compiler, step, exprType((Node *) value));
 	offer_value(compiler, step, value);
 }
 
@@ -405,6 +433,8 @@ list_for(GckContract *contract, const GckStep *step)
 			return &contract->labels;
 		case GCK_STEP_SHOW:
 			return &contract->shows;
+		case GCK_STEP_TARGET:
+			return &contract->targets;
 		case GCK_STEP_EFFECT:
 			break;
 	}
@@ -474,6 +504,9 @@ gck_steps_compile(GckCompiler *compiler, GckDraft *draft)
 			break;
 		case GCK_STEP_LABEL:
 			compile_expression(compiler, "value", true, GCK_STABLE, TEXTOID, &step->value);
+			break;
+		case GCK_STEP_TARGET:
+			compile_target(compiler, step);
 			break;
 		case GCK_STEP_SHOW:
 			step->gate = GCK_GATE_POLICY;

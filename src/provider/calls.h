@@ -14,25 +14,29 @@ typedef struct GckCallState
 	const char *id;
 	GckRequest request;
 	GckPlacement placement;
-	GckReceipt *receipt;
+	GckReceipt *receipt; /* NULL for a call that is ignored */
+	bool is_whole;
 
-	/* What the key's history is searched by. */
-	bool parses;
+	/* What the key's records are searched by.  A task's calls have none of it. */
 	const GckDigest *fingerprint;
-	const char *tenant;
+	const GckDigest *as_duplicate; /* the fingerprint, were it refused as a duplicate */
+	const GckDigest *normalized;   /* of the proposal after defaults; NULL if it did not parse */
 	const char *actor;
-	const GckAdmission *input; /* parsed, and not judged */
-	bool tried;				   /* whether "rows" has been looked for */
-	const bytea *rows;		   /* the scope that it would have, or NULL */
+	bool repeatable;
+
+	bool located; /* a trial found its rows */
+	bool is_new;  /* it starts a history */
 } GckCallState;
 
 typedef struct GckCalls
 {
-	List *offers;	 /* a GckRequest for each operation, with the context, key and meta */
+	List *offers;	 /* a GckRequest for each operation, with the context, key or task, and meta */
 	List *repair_of; /* of pg_uuid_t * */
+	List *ignore;	 /* names of the agent's other tools */
 	bool atomic;
 
 	List *calls; /* of GckCallState * */
+	List *gated; /* those of them that are not ignored */
 } GckCalls;
 
 /* NULL if the operation is not among the offers. */

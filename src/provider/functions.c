@@ -45,14 +45,34 @@ make_offers(GckCalls *calls, FunctionCallInfo fcinfo)
 
 		gck_request_init(offer, text_to_cstring(lfirst(cell)), gck_optional_jsonb(fcinfo, 3),
 						 gck_optional_jsonb(fcinfo, 7));
-		offer->key = gck_optional_text(fcinfo, 4);
+		gck_request_set_key(offer, gck_optional_text(fcinfo, 4), gck_optional_text(fcinfo, 8));
 		if (gck_calls_offer(calls, offer->operation->name) == NULL)
 			calls->offers = lappend(calls->offers, offer);
 	}
 }
 
+/* Reads "ignore".  An operation in it would have its calls dropped without a word. */
+static void
+read_ignored(GckCalls *calls, FunctionCallInfo fcinfo)
+{
+	List *names = PG_ARGISNULL(9) ? NIL : array_elements(PG_GETARG_DATUM(9));
+	ListCell *cell;
+
+	foreach(cell, names)
+	{
+		char *name = text_to_cstring(lfirst(cell));
+
+		if (gck_calls_offer(calls, name))
+			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+					errmsg("cannot both admit and ignore the tool \"%s\"", name),
+					errhint("List in \"ignore\" only the agent's tools that are no operation."));
+		calls->ignore = lappend(calls->ignore, name);
+	}
+}
+
 PG_FUNCTION_INFO_V1(gatecheck_admit_response);
 
+/* gate_admit_response(operations, provider, response, ...): one row for each call. */
 Datum
 gatecheck_admit_response(PG_FUNCTION_ARGS)
 {
@@ -67,14 +87,17 @@ gatecheck_admit_response(PG_FUNCTION_ARGS)
 
 	InitMaterializedSRF(fcinfo, 0);
 	make_offers(&calls, fcinfo);
+	read_ignored(&calls, fcinfo);
 	gck_calls_admit(&calls, provider, VARDATA_ANY(response), VARSIZE_ANY_EXHDR(response));
 	foreach(cell, calls.calls)
 	{
 		const GckCallState *call = lfirst(cell);
 		Datum values[] = {
 			gck_text_value(call->id).datum,
-			gck_receipt_datum(call->receipt, TupleDescAttr(result->setDesc, 1)->atttypid)};
-		bool nulls[] = {call->id == NULL, false};
+			call->receipt
+				? gck_receipt_datum(call->receipt, TupleDescAttr(result->setDesc, 1)->atttypid)
+				: (Datum) 0};
+		bool nulls[] = {call->id == NULL, call->receipt == NULL};
 
 		tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
 	}

@@ -3,19 +3,12 @@
  *		Fitting a response's calls to what their key has already seen.
  *
  * A key has one history for each call of its first response, numbered within the operation, so the
- * first is also the one that gate_admit uses.  A history has at most one effect, and the rules here
- * keep a later response from adding histories or from saying one thing in two of them:
+ * first is also the one that gate_admit uses.  A history has at most one effect.
  *
- * - Without repair_of, a response is the first, or repeats the first, or is refused as a whole.
- * - With it, a call that says what a history last said stays with that history.  The other calls
- *   take the histories that repair_of names, in order, and any beyond those are refused.
- * - A history that is closed, by a commit or a verdict that this caller may not repair, must not
- *   come back reworded in an open one.  So a changed call that names its rows stays with a closed
- *   rejection; and where there are too many changed calls to tell which is which, none is placed.
- * - A rejection of a whole response stands for the calls that the response should have had: those
- *   that are still open or, if no response has had calls yet, as many as now come.
- *
- * Whether a repair is allowed is left to the idempotency gate.
+ * Without repair_of, a response is the first, or repeats the first, or is refused as a whole.  With
+ * it, a call goes to the history that last said the same, or else to the one on its target, or else
+ * to one that repair_of offers.  A rejection of a whole response offers every open history, and new
+ * ones too if no response has had calls yet.  Whether a repair is allowed is for admit/key.c.
  */
 #include "postgres.h"
 
@@ -23,40 +16,36 @@
 
 #include "admit/inspect.h"
 #include "provider/placement.h"
-#include "provider/response.h"
 
 typedef struct History
 {
 	List *records;
 	GckRecord *latest;
 	bool had_call; /* and not only rejections of whole responses */
-	bool named;	   /* it has a target */
+	bool offered;  /* for repair */
 	bool taken;	   /* by one of this response's calls */
 } History;
-
-/* A receipt that the response may repair. */
-typedef struct Target
-{
-	History *history;
-	const GckRecord *record;
-	const GckRecord *through; /* the rejected response that was named in its place, if any */
-} Target;
 
 typedef struct Placer
 {
 	const GckCalls *calls;
-	const List *records;
 	List *histories;
-	List *targets;
-	const GckRecord *opening; /* a rejected response, in whose place any number of calls may come */
+	List *latest;			/* of each history */
+	const GckRecord *whole; /* the rejected response that is being repaired, if one is */
+	bool stale;				/* repair_of names a receipt that has been repaired since */
 } Placer;
 
+/* Places a call and returns true, or leaves it to the next way. */
+typedef bool (*Way)(Placer *placer, GckCallState *call);
+
+/* Is the record of the call's operation? */
 static bool
 is_of_operation(const GckRecord *record, const GckCallState *call)
 {
 	return strcmp(record->key.operation, call->request.operation->name) == 0;
 }
 
+/* Does it reject a response in which no call could be read? */
 static bool
 rejects_whole_response(const GckRecord *record)
 {
@@ -65,44 +54,14 @@ rejects_whole_response(const GckRecord *record)
 		   !gck_receipt_has_response_code(&record->receipt, GCK_ROLLED_BACK);
 }
 
+/* Could anyone repair it? */
 static bool
-is_duplicate(const GckCallState *call)
+is_open(const GckRecord *record)
 {
-	return call->request.refusal && strcmp(call->request.refusal->code, GCK_DUPLICATE_CALL) == 0;
+	return record->receipt.retry != GCK_RETRY_NONE && record->receipt.retry != GCK_RETRY_NEVER;
 }
 
-static bool
-is_whole_response(const GckCallState *call)
-{
-	return call->request.refusal && !is_duplicate(call);
-}
-
-static bool
-is_open(const History *history)
-{
-	return history->latest->receipt.retry != GCK_RETRY_NONE &&
-		   history->latest->receipt.retry != GCK_RETRY_NEVER;
-}
-
-/* Has some call repaired this receipt, in whatever history? */
-static bool
-is_repaired(const Placer *placer, const GckRecord *record)
-{
-	ListCell *cell;
-
-	foreach(cell, placer->records)
-		if (gck_uuid_equal(((GckRecord *) lfirst(cell))->repair_of, record->receipt.id))
-			return true;
-	return false;
-}
-
-/* A rejected first response has no room for more calls, once some have come in its place. */
-static bool
-is_spent(const Placer *placer, const History *history)
-{
-	return !history->had_call && is_repaired(placer, history->latest);
-}
-
+/* Is this receipt in repair_of? */
 static bool
 is_named(const Placer *placer, const pg_uuid_t *id)
 {
@@ -114,12 +73,22 @@ is_named(const Placer *placer, const pg_uuid_t *id)
 	return false;
 }
 
-static List *
-group_histories(const List *records)
+/* Was the call stored as this record, whether or not it then counted as a duplicate? */
+static bool
+was_stored_as(const GckCallState *call, const GckRecord *record)
 {
-	List *histories = NIL;
+	return is_of_operation(record, call) &&
+		   (gck_digest_equal(record->fingerprint, call->fingerprint) ||
+			gck_digest_equal(record->fingerprint, call->as_duplicate));
+}
+
+/* Groups the records.  What gate_admit did under an operation that is not called is left out. */
+static void
+group_histories(Placer *placer, const List *records)
+{
 	History *history = NULL;
 	ListCell *cell;
+	ListCell *call;
 
 	foreach(cell, records)
 	{
@@ -128,40 +97,60 @@ group_histories(const List *records)
 		if (history == NULL || history->latest->key.call != record->key.call ||
 			strcmp(history->latest->key.operation, record->key.operation) != 0)
 		{
+			bool concerns = record->place > 0 || placer->calls->repair_of != NIL;
+
 			history = palloc0(sizeof(History));
-			histories = lappend(histories, history);
+			foreach(call, placer->calls->gated)
+				concerns = concerns || is_of_operation(record, lfirst(call));
+			if (concerns)
+				placer->histories = lappend(placer->histories, history);
 		}
 		history->records = lappend(history->records, record);
 		history->latest = record;
 		history->had_call |= !rejects_whole_response(record);
 	}
-	return histories;
+	foreach(cell, placer->histories)
+		placer->latest = lappend(placer->latest, ((History *) lfirst(cell))->latest);
 }
 
-static void
+/* Has the call fail the idempotency gate.  Returns true, since that places it. */
+static bool
 refuse(GckCallState *call, const char *code, const char *detail)
 {
 	call->placement.refusal = gck_violation(code, "", detail);
+	return true;
 }
 
-static void
-take_history(GckCallState *call, History *history)
+/* Puts the call in the history.  Returns true. */
+static bool
+take(GckCallState *call, History *history)
 {
+	Assert(is_of_operation(history->latest, call));
 	history->taken = true;
 	call->request.call = history->latest->key.call;
 	call->placement.known = list_length(history->records);
+	return true;
 }
 
-/* The last record of this one's attempt: a hold is followed by the verdict on it. */
-static void
+/* Makes the call a repair of the history's latest record. */
+static bool
+repair(const Placer *placer, GckCallState *call, History *history)
+{
+	call->request.repair_of = (placer->whole ? placer->whole : history->latest)->receipt.id;
+	call->placement.follows = placer->whole;
+	return take(call, history);
+}
+
+/* Makes it a replay of the last record of this one's attempt: a hold is followed by its outcome. */
+static bool
 replay(GckCallState *call, History *history, const GckRecord *record)
 {
 	ListCell *cell;
 
-	take_history(call, history);
 	foreach(cell, history->records)
 		if (((GckRecord *) lfirst(cell))->attempt == record->attempt)
 			call->placement.repeats = lfirst(cell);
+	return take(call, history);
 }
 
 /* Gives a call the next free number of its operation. */
@@ -170,41 +159,24 @@ start_history(const Placer *placer, GckCallState *call)
 {
 	ListCell *cell;
 
-	foreach(cell, placer->histories)
+	foreach(cell, placer->latest)
+		call->request.call += is_of_operation(lfirst(cell), call);
+	foreach(cell, placer->calls->gated)
 	{
-		const GckRecord *latest = ((History *) lfirst(cell))->latest;
+		const GckCallState *other = lfirst(cell);
 
-		if (is_of_operation(latest, call))
-			call->request.call = Max(call->request.call, latest->key.call + 1);
+		if (other != call && other->is_new &&
+			other->request.operation->name == call->request.operation->name)
+			call->request.call++;
 	}
-	foreach(cell, placer->calls->calls)
-	{
-		const GckCallState *earlier = lfirst(cell);
-
-		if (earlier == call)
-			break;
-		if (earlier->request.operation->name == call->request.operation->name)
-			call->request.call = Max(call->request.call, earlier->request.call + 1);
-	}
+	call->is_new = true;
 }
 
-/* A key that gate_admit used under an operation that is not called here is another key. */
-static bool
-concerns_response(const Placer *placer, const GckRecord *first)
-{
-	ListCell *cell;
-
-	foreach(cell, placer->calls->calls)
-		if (is_of_operation(first, lfirst(cell)))
-			return true;
-	return first->place > 0;
-}
-
+/* A response without repair_of is the key's first, or that one again, or a misuse of the key. */
 static void
 place_first_list(Placer *placer)
 {
-	const List *calls = placer->calls->calls;
-	bool used = false;
+	const List *calls = placer->calls->gated;
 	bool differs = false;
 	int repeated = 0;
 	ListCell *cell;
@@ -216,363 +188,270 @@ place_first_list(Placer *placer)
 		int index = Max(first->place, 1) - 1;
 		GckCallState *call = index < list_length(calls) ? list_nth(calls, index) : NULL;
 
-		if (!concerns_response(placer, first))
-			continue;
-		used = true;
 		if (first->repair_of)
 			continue;
-		if (call && is_of_operation(first, call) &&
-			gck_digest_equal(first->fingerprint, call->fingerprint))
-		{
-			repeated += call->placement.repeats == NULL;
-			replay(call, history, first);
-		}
+		if (call && is_of_operation(first, call))
+			call->placement.earlier = history->latest;
+		if (call && call->placement.repeats == NULL && was_stored_as(call, first))
+			repeated += replay(call, history, first);
 		else
 			differs = true;
 	}
-
 	foreach(cell, calls)
 	{
-		if (!used)
-			start_history(placer, lfirst(cell));
+		GckCallState *call = lfirst(cell);
+
+		if (placer->histories == NIL)
+			start_history(placer, call);
 		else if (differs || repeated != list_length(calls))
-			refuse(lfirst(cell), "key_reused",
+			refuse(call, "key_reused",
 				   "The key was first used with other calls or another context.");
 	}
 }
 
-static void
-add_target(Placer *placer, Target target)
+/* Has some call repaired this receipt, in whatever history? */
+static bool
+is_repaired(const List *records, const GckRecord *record)
 {
-	Target *copy = palloc(sizeof(Target));
-
-	*copy = target;
-	target.history->named = true;
-	placer->targets = lappend(placer->targets, copy);
-}
-
-static void
-add_named_target(Placer *placer, const pg_uuid_t *id)
-{
-	ListCell *history;
 	ListCell *cell;
 
-	CHECK_FOR_INTERRUPTS();
-	foreach(history, placer->histories)
-		foreach(cell, ((History *) lfirst(history))->records)
-			if (gck_uuid_equal(((GckRecord *) lfirst(cell))->receipt.id, id))
-				add_target(placer, (Target){lfirst(history), lfirst(cell)});
+	foreach(cell, records)
+		if (gck_uuid_equal(((GckRecord *) lfirst(cell))->repair_of, record->receipt.id))
+			return true;
+	return false;
 }
 
+/* Offers the histories that repair_of names, and those that come along with them. */
 static void
-find_targets(Placer *placer)
+offer_histories(Placer *placer, const List *records)
 {
-	const GckRecord *response = NULL;
-	bool had_calls = false;
+	bool any = false;
 	ListCell *cell;
 
-	foreach(cell, placer->calls->repair_of)
-		add_named_target(placer, lfirst(cell));
-	foreach(cell, placer->targets)
+	foreach(cell, records)
 	{
-		const GckRecord *record = ((Target *) lfirst(cell))->record;
+		const GckRecord *record = lfirst(cell);
 
-		if (response == NULL && rejects_whole_response(record) && !is_repaired(placer, record))
-			response = record;
+		CHECK_FOR_INTERRUPTS();
+		if (!is_named(placer, record->receipt.id))
+			continue;
+		if (!list_member_ptr(placer->latest, record) || is_repaired(records, record))
+			placer->stale = true;
+		else if (placer->whole == NULL && rejects_whole_response(record))
+			placer->whole = record;
+		else
+			any |= is_open(record);
 	}
-	if (response == NULL)
-		return;
+	foreach(cell, placer->histories)
+	{
+		History *history = lfirst(cell);
+		const GckRecord *latest = history->latest;
+
+		history->offered =
+			is_open(latest) && (history->had_call || !is_repaired(records, latest)) &&
+			(placer->whole || is_named(placer, latest->receipt.id) ||
+			 (any && gck_receipt_has_response_code(&latest->receipt, GCK_ROLLED_BACK)));
+	}
+}
+
+/* A repair that is itself sent again replays. */
+static bool
+place_resent(Placer *placer, GckCallState *call)
+{
+	ListCell *outer;
+	ListCell *cell;
+
+	foreach(outer, placer->histories)
+	{
+		History *history = lfirst(outer);
+
+		foreach(cell, history->taken ? NIL : history->records)
+		{
+			const GckRecord *record = lfirst(cell);
+
+			if (gck_digest_equal(record->fingerprint, call->fingerprint) &&
+				is_named(placer, record->repair_of) &&
+				(call->is_whole || is_of_operation(record, call)))
+			{
+				gck_calls_assign(placer->calls, call, record->key.operation);
+				return replay(call, history, record);
+			}
+		}
+	}
+	return false;
+}
+
+/* A call that says what a history last said stays with it, whatever the rest of its context. */
+static bool
+place_unchanged(Placer *placer, GckCallState *call)
+{
+	ListCell *cell;
+
+	foreach(cell, call->request.refusal ? NIL : placer->histories)
+	{
+		History *history = lfirst(cell);
+		const GckRecord *latest = history->latest;
+		bool same = was_stored_as(call, latest);
+
+		if (!same && !(is_of_operation(latest, call) &&
+					   gck_digest_equal(latest->content, call->placement.content)))
+			continue;
+		if (history->taken && call->repeatable)
+			continue;
+		if (history->offered && !history->taken)
+			return repair(placer, call, history);
+		if (!same && !gck_record_has_actor(latest, call->actor))
+			return refuse(call, "scope_changed", "A repair cannot change the actor.");
+		return replay(call, history, latest);
+	}
+	return false;
+}
+
+/* A changed call goes to the history on its target, as a trial without locks finds that. */
+static bool
+place_by_target(Placer *placer, GckCallState *call)
+{
+	const GckAdmission *trial = call->request.refusal ? NULL : gck_assess(&call->request, false);
+	ListCell *cell;
+
+	if (trial == NULL)
+		return false;
+	call->located = gck_admission_record(trial)->targets != NULL;
+	call->placement.earlier = gck_task_obstacle(trial, placer->latest);
+	if (call->placement.earlier)
+		return refuse(call, GCK_ALREADY_DONE, GCK_TARGET_TAKEN);
+	foreach(cell, placer->histories)
+	{
+		History *history = lfirst(cell);
+		const GckRecord *latest = history->latest;
+
+		/* Version 0.1.0 stored a scope and no target. */
+		if (latest->receipt.gate == GCK_GATE_NONE || latest->receipt.gate == GCK_GATE_IDEMPOTENCY ||
+			gck_receipt_has_response_code(&latest->receipt, GCK_DUPLICATE_CALL) ||
+			!is_of_operation(latest, call) ||
+			!(latest->target ? gck_target_overlaps(trial, latest)
+							 : gck_scope_overlaps(trial, latest->scope)))
+			continue;
+		if (gck_key_is_closed(trial, latest) || (history->offered && !history->taken))
+			return repair(placer, call, history);
+	}
+	return false;
+}
+
+/* The offered history that suits a call best: one that is bound to no row and needs no reviewer. */
+static History *
+choose_offer(const Placer *placer, const GckCallState *call)
+{
+	History *first = NULL;
+	ListCell *cell;
 
 	foreach(cell, placer->histories)
 	{
 		History *history = lfirst(cell);
 
-		if (!concerns_response(placer, linitial(history->records)))
+		if (!history->offered || history->taken ||
+			(call && !call->is_whole && !is_of_operation(history->latest, call)))
 			continue;
-		had_calls |= history->had_call;
-		if (is_open(history) && !is_spent(placer, history))
-			add_target(placer, (Target){history, history->latest, response});
+		if (history->latest->scope == NULL && history->latest->receipt.retry != GCK_RETRY_INSPECT)
+			return history;
+		first = first ? first : history;
 	}
-	placer->opening = had_calls ? NULL : response;
+	return first;
 }
 
-static void
-repair(const Placer *placer, GckCallState *call, const Target *target)
-{
-	take_history(call, target->history);
-	call->request.repair_of = (target->through ? target->through : target->record)->receipt.id;
-	call->placement.follows = target->through;
-	if (is_spent(placer, target->history))
-		refuse(call, "key_reused", "A repair must name the key's latest receipt.");
-}
-
-/* The record of a re-asked call that is itself sent again; NULL if it is not. */
-static const GckRecord *
-find_resent(const Placer *placer, const GckCallState *call, const History *history)
-{
-	ListCell *cell;
-
-	foreach(cell, history->records)
-	{
-		const GckRecord *record = lfirst(cell);
-
-		if (gck_digest_equal(record->fingerprint, call->fingerprint) &&
-			is_named(placer, record->repair_of))
-			return record;
-	}
-	return NULL;
-}
-
+/* Any other call takes an offered history, or a new one if the key has had no calls yet. */
 static bool
-place_resent(const Placer *placer, GckCallState *call, History *history)
+place_in_order(Placer *placer, GckCallState *call)
 {
-	const GckRecord *record = history->taken ? NULL : find_resent(placer, call, history);
-
-	if (record)
-		replay(call, history, record);
-	return record != NULL;
-}
-
-/* A call that was only undone for another's sake comes along with any new repair. */
-static const Target *
-reason_to_repair(const Placer *placer, const History *history)
-{
+	History *history = choose_offer(placer, call);
+	bool had_calls = false;
 	ListCell *cell;
 
-	foreach(cell, is_open(history) ? placer->targets : NIL)
+	call->placement.unlisted = call->request.refusal && !call->is_whole;
+	if (call->placement.unlisted)
+		return true;
+	if (history)
 	{
-		const Target *target = lfirst(cell);
-
-		if (target->record == history->latest ||
-			(gck_receipt_has_response_code(&history->latest->receipt, GCK_ROLLED_BACK) &&
-			 target->record == target->history->latest && is_open(target->history)))
-			return target;
+		gck_calls_assign(placer->calls, call, history->latest->key.operation);
+		return repair(placer, call, history);
 	}
-	return NULL;
+	foreach(cell, placer->histories)
+		had_calls |= ((History *) lfirst(cell))->had_call;
+	if (placer->whole && !had_calls)
+	{
+		start_history(placer, call);
+		call->request.repair_of = placer->whole->receipt.id;
+		call->placement.follows = placer->whole;
+		return true;
+	}
+	if (choose_offer(placer, NULL))
+		return refuse(call, "scope_changed", "A repair cannot change the operation.");
+	foreach(cell, placer->histories)
+		if (placer->stale || ((History *) lfirst(cell))->offered)
+			return refuse(
+				call, "key_reused",
+				"The call repeats no earlier one, and repair_of has no receipt left for it.");
+	return refuse(call, "not_repairable", "The key has no receipt to repair.");
+}
+
+/* Calls that have found their rows choose first, since not every history would take them. */
+static bool
+place_located(Placer *placer, GckCallState *call)
+{
+	return call->located && place_in_order(placer, call);
 }
 
 /*
- * Neither the context, which a repair may change, nor whether the history is taken matters here:
- * the call would take effect twice.
+ * Version 0.1.0 stored no target for a commit.  If such a call is missing, and more calls are left
+ * than histories are offered, any of them may be that call in other words.
  */
 static bool
-place_unchanged(const Placer *placer, GckCallState *call, History *history)
+may_hide_old_commit(const Placer *placer, const List *left)
 {
-	const GckRecord *latest = history->latest;
-	const Target *target;
-
-	if (!gck_digest_equal(latest->content, call->placement.content) &&
-		!gck_digest_equal(latest->fingerprint, call->fingerprint))
-		return false;
-	if (!history->taken && (target = reason_to_repair(placer, history)) != NULL)
-	{
-		repair(placer, call, &(Target){history, latest, target->through});
-		return true;
-	}
-	replay(call, history, latest);
-	if (!gck_record_has_actor(latest, call->actor))
-		refuse(call, "scope_changed", "A repair cannot change the actor.");
-	return true;
-}
-
-/* Has the call's operation a free target that would take a proposal for any rows? */
-static bool
-has_target_without_scope(const Placer *placer, const GckCallState *call)
-{
-	ListCell *cell;
-
-	foreach(cell, placer->targets)
-	{
-		const History *history = ((Target *) lfirst(cell))->history;
-
-		if (!history->taken && history->latest->scope == NULL &&
-			history->latest->receipt.gate != GCK_GATE_NONE &&
-			is_of_operation(history->latest, call))
-			return true;
-	}
-	return false;
-}
-
-/* Keeps a changed call with a closed rejection, whether or not repair_of names that. */
-static bool
-place_by_rows(const Placer *placer, GckCallState *call, History *history)
-{
-	const GckRecord *latest = history->latest;
-
-	if (history->taken || latest->scope == NULL || latest->receipt.gate == GCK_GATE_NONE ||
-		!gck_key_is_closed(call->input, latest))
-		return false;
-	if (!call->tried && has_target_without_scope(placer, call))
-		call->rows = gck_scope_of(gck_assess(&call->request, false));
-	call->tried = true;
-	if (call->rows == NULL || !gck_scope_overlaps(call->rows, latest->scope))
-		return false;
-	take_history(call, history);
-	refuse(call, "not_repairable",
-		   "The call names a row of an earlier call that may not be repaired.");
-	return true;
-}
-
-/* Lets "place" try each call that has no place yet on each history of its operation. */
-static List *
-place_by_content(const Placer *placer, const List *calls,
-				 bool (*place)(const Placer *, GckCallState *, History *))
-{
-	List *left = NIL;
-	ListCell *call;
-	ListCell *cell;
-
-	foreach(call, calls)
-	{
-		bool placed = false;
-
-		CHECK_FOR_INTERRUPTS();
-		foreach(cell, placer->histories)
-		{
-			History *history = lfirst(cell);
-
-			if (!placed && is_of_operation(history->latest, lfirst(call)))
-				placed = place(placer, lfirst(call), history);
-		}
-		if (!placed)
-			left = lappend(left, lfirst(call));
-	}
-	return left;
-}
-
-/* The first free target, of the call's operation if there is a call. */
-static const Target *
-next_target(const Placer *placer, const GckCallState *call)
-{
-	ListCell *cell;
-
-	foreach(cell, placer->targets)
-	{
-		const Target *target = lfirst(cell);
-
-		if (!target->history->taken &&
-			!gck_receipt_has_response_code(&target->record->receipt, GCK_DUPLICATE_CALL) &&
-			(call == NULL || is_of_operation(target->record, call)))
-			return target;
-	}
-	return NULL;
-}
-
-/* Are there more changed calls of this operation than targets, with a closed call unaccounted for?
- */
-static bool
-is_ambiguous(const Placer *placer, const List *changed, const GckCallState *call)
-{
+	int surplus = list_length(left);
 	bool missing = false;
-	int surplus = 0;
 	ListCell *cell;
 
-	foreach(cell, changed)
-		surplus += !is_duplicate(lfirst(cell)) &&
-				   ((GckCallState *) lfirst(cell))->request.operation->name ==
-					   call->request.operation->name;
 	foreach(cell, placer->histories)
 	{
 		const History *history = lfirst(cell);
 
-		if (history->taken || !is_of_operation(history->latest, call) ||
-			gck_receipt_has_response_code(&history->latest->receipt, GCK_DUPLICATE_CALL))
-			continue;
-		if (history->named)
-			surplus--;
-		else
-			missing |= history->had_call && gck_key_is_closed(call->input, history->latest);
+		surplus -= history->offered && !history->taken;
+		missing |= !history->taken && history->latest->place > 0 &&
+				   history->latest->receipt.gate == GCK_GATE_NONE &&
+				   history->latest->target == NULL;
 	}
 	return missing && surplus > 0;
 }
 
-static List *
-refuse_ambiguous(const Placer *placer, const List *changed)
-{
-	List *left = NIL;
-	ListCell *cell;
-
-	foreach(cell, changed)
-	{
-		GckCallState *call = lfirst(cell);
-
-		CHECK_FOR_INTERRUPTS();
-		if (!is_duplicate(call) && next_target(placer, call) && is_ambiguous(placer, changed, call))
-			refuse(call, "key_reused",
-				   "More calls are new or changed than repair_of has receipts for.");
-		else
-			left = lappend(left, call);
-	}
-	return left;
-}
-
-static void
-place_changed(const Placer *placer, GckCallState *call)
-{
-	const Target *target = next_target(placer, call);
-
-	CHECK_FOR_INTERRUPTS();
-	if (is_duplicate(call))
-		call->placement.unlisted = true;
-	else if (target)
-		repair(placer, call, target);
-	else if (placer->opening)
-	{
-		start_history(placer, call);
-		call->request.repair_of = placer->opening->receipt.id;
-		call->placement.follows = placer->opening;
-	}
-	else if (placer->histories == NIL)
-		refuse(call, "not_repairable", "The key has no receipt to repair.");
-	else if (next_target(placer, NULL))
-		refuse(call, "scope_changed", "A repair cannot change the operation.");
-	else
-		refuse(call, "key_reused",
-			   "The call repeats no earlier one, and repair_of has no receipt left for it.");
-}
-
-/* A rejected response is an attempt at the first target that is open, and takes its operation. */
-static void
-aim_whole_response(Placer *placer, GckCallState *response)
-{
-	const Target *target = NULL;
-	ListCell *cell;
-
-	foreach(cell, placer->targets)
-	{
-		const Target *next = lfirst(cell);
-		bool resent = find_resent(placer, response, next->history) != NULL;
-
-		if (target == NULL || resent || (!is_open(target->history) && is_open(next->history)))
-			target = next;
-		if (resent)
-			break;
-	}
-	if (target == NULL)
-		return;
-	placer->targets = list_make1(unconstify(Target *, target));
-	gck_calls_assign(placer->calls, response, target->record->key.operation);
-}
-
+/* Sets each call's placement, and the trail that they are judged against. */
 void
-gck_placement_decide(GckCalls *calls, const List *records)
+gck_placement_decide(GckCalls *calls, const List *records, GckTrail *trail)
 {
-	Placer placer = {calls, records, group_histories(records)};
-	const List *left = calls->calls;
+	static const Way ways[] = {place_resent, place_unchanged, place_by_target, place_located,
+							   place_in_order};
+	Placer placer = {calls};
+	List *left = calls->repair_of != NIL ? list_copy(calls->gated) : NIL;
 	ListCell *cell;
 
+	group_histories(&placer, records);
+	*trail = (GckTrail){list_copy(placer.latest), list_length(placer.latest)};
 	if (calls->repair_of == NIL)
-	{
 		place_first_list(&placer);
-		return;
+	else
+		offer_histories(&placer, records);
+	for (size_t i = 0; i < lengthof(ways); i++)
+	{
+		bool doubtful = ways[i] == place_located && may_hide_old_commit(&placer, left);
+
+		foreach(cell, left)
+		{
+			CHECK_FOR_INTERRUPTS();
+			if (doubtful ? refuse(lfirst(cell), "key_reused",
+								  "More calls are new or changed than repair_of has receipts for.")
+						 : ways[i](&placer, lfirst(cell)))
+				left = foreach_delete_current(left, cell);
+		}
 	}
-	find_targets(&placer);
-	if (is_whole_response(linitial(left)))
-		aim_whole_response(&placer, linitial(left));
-	left = place_by_content(&placer, left, place_resent);
-	left = place_by_content(&placer, left, place_unchanged);
-	left = place_by_content(&placer, left, place_by_rows);
-	left = refuse_ambiguous(&placer, left);
-	foreach(cell, left)
-		place_changed(&placer, lfirst(cell));
+	Assert(left == NIL);
 }

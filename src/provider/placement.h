@@ -11,6 +11,6 @@
  * Completes each call's request and placement.  "records" are the key's, under every offered
  * operation, with each history's records together and oldest first.
  */
-extern void gck_placement_decide(GckCalls *calls, const List *records);
+extern void gck_placement_decide(GckCalls *calls, const List *records, GckTrail *trail);
 
 #endif

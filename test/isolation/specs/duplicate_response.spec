@@ -9,7 +9,7 @@ setup
     DO $define$ BEGIN PERFORM gate_define(name, '1',
         json_build_object('type', 'object', 'properties', json_build_object(
             'amount', json_build_object('type', 'integer', 'minimum', 1))),
-        ARRAY[
+        ARRAY[gate_target('p.amount'), 
             gate_effect('SELECT pg_advisory_xact_lock_shared(p.amount)::text AS passed'),
             gate_effect(format('INSERT INTO payouts VALUES (%L, p.amount)', name))])
         FROM unnest(ARRAY['pay', 'tip']) AS name;

@@ -1,0 +1,289 @@
+/*
+ * target.c
+ *		What a call is about: the value of gate_target, or the rows of its first update lock.
+ *
+ * A target is a set of names, stored as sorted digests.  The empty set is the one target of a
+ * contract that has neither step.  A name is the text of a row's key or of a value, with no step,
+ * table or type in it, so that the next version of a contract gives a row the same name.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "utils/builtins.h"
+#include "utils/json.h"
+#include "utils/lsyscache.h"
+#include "utils/typcache.h"
+
+#include "admit/lock_set.h"
+#include "admit/row.h"
+#include "admit/step.h"
+#include "admit/target.h"
+#include "json/builder.h"
+#include "json/convert.h"
+
+#define NAME_DIGEST_LENGTH 16
+
+/* qsort() and bsearch() comparator for the members of a set. */
+static int
+compare_digests(const void *a, const void *b)
+{
+	return memcmp(a, b, NAME_DIGEST_LENGTH);
+}
+
+/* The stored form of a list of names. */
+bytea *
+gck_digests_of(const List *names)
+{
+	size_t size = VARHDRSZ + (size_t) NAME_DIGEST_LENGTH * list_length(names);
+	bytea *set = palloc(size);
+	ListCell *cell;
+
+	SET_VARSIZE(set, size);
+	foreach(cell, names)
+	{
+		const StringInfoData *name = lfirst(cell);
+		GckDigest digest;
+
+		gck_digest(name->data, name->len, &digest);
+		memcpy(VARDATA(set) + (size_t) NAME_DIGEST_LENGTH * foreach_current_index(cell),
+			   digest.bytes, NAME_DIGEST_LENGTH);
+	}
+	qsort(VARDATA(set), list_length(names), NAME_DIGEST_LENGTH, compare_digests);
+	return set;
+}
+
+/* How many members a set has. */
+size_t
+gck_digests_count(const bytea *set)
+{
+	Assert((VARSIZE(set) - VARHDRSZ) % NAME_DIGEST_LENGTH == 0);
+	return (VARSIZE(set) - VARHDRSZ) / NAME_DIGEST_LENGTH;
+}
+
+/* How many members of a set the other has too. */
+size_t
+gck_digests_count_within(const bytea *set, const bytea *other)
+{
+	size_t found = 0;
+
+	for (size_t i = 0; i < gck_digests_count(set); i++)
+		found += bsearch(VARDATA(set) + NAME_DIGEST_LENGTH * i, VARDATA(other),
+						 gck_digests_count(other), NAME_DIGEST_LENGTH, compare_digests) != NULL;
+	return found;
+}
+
+/* The name of a row within its table. */
+void
+gck_target_spell_key(const GckAdmission *admission, const GckLockItem *item, StringInfo name)
+{
+	const GckLock *lock = &item->step->lock;
+
+	Assert(item->step->kind == GCK_STEP_LOCK);
+	for (int i = 0; i < lock->nkeys; i++)
+	{
+		Oid output;
+		bool varlena;
+
+		gck_step_prepare_output(admission, lock->keys[i].type);
+		getTypeOutputInfo(lock->keys[i].type, &output, &varlena);
+		appendStringInfoChar(name, '\0');
+		appendStringInfoString(name, OidOutputFunctionCall(output, item->key[i]));
+	}
+}
+
+/* Names a row, and adds {"table": ..., "key": {...}} to "readable" unless that is NULL. */
+static StringInfo
+name_row(const GckAdmission *admission, const GckLockItem *item, StringInfo readable)
+{
+	const GckLock *lock = &item->step->lock;
+	StringInfo name = makeStringInfo();
+	const char *part;
+
+	gck_target_spell_key(admission, item, name);
+	if (readable == NULL)
+		return name;
+	appendStringInfoString(readable, readable->len > 1 ? ",{\"table\":" : "{\"table\":");
+	escape_json(readable, get_rel_name(lock->relid));
+	part = name->data + 1;
+	for (int i = 0; i < lock->nkeys; i++, part += strlen(part) + 1)
+	{
+		Oid type = lock->keys[i].type;
+
+		appendStringInfoString(readable, i > 0 ? "," : ",\"key\":{");
+		escape_json(readable, get_attname(lock->relid, lock->keys[i].attnum, false));
+		appendStringInfoChar(readable, ':');
+		if (type == INT2OID || type == INT4OID || type == INT8OID)
+			appendStringInfoString(readable, part);
+		else
+			escape_json(readable, part);
+	}
+	appendStringInfoString(readable, "}}");
+	return name;
+}
+
+/* The contract's first lock for update; NULL if it has none. */
+static const GckStep *
+first_update_lock(const GckContract *contract)
+{
+	ListCell *cell;
+
+	foreach(cell, contract->locks)
+	{
+		const GckStep *step = lfirst(cell);
+
+		if (step->kind == GCK_STEP_LOCK && step->lock.mode != LockTupleShare)
+			return step;
+	}
+	return NULL;
+}
+
+/*
+ * Names the rows of the first update lock that has any.  Where that stands in for one that did not
+ * apply, its table is part of the names, since two tables' keys may be spelled alike.
+ */
+static List *
+name_rows(const GckAdmission *admission, StringInfo readable)
+{
+	const GckStep *first = first_update_lock(admission->contract);
+	const GckStep *step = NULL;
+	List *names = NIL;
+	ListCell *cell;
+
+	foreach(cell, admission->locks.items)
+	{
+		const GckLockItem *item = lfirst(cell);
+
+		if (step ? item->step != step : !gck_item_is_updated_row(item))
+			continue;
+		step = item->step;
+		names = lappend(names, name_row(admission, item, readable));
+		if (step->lock.root != first->lock.root)
+			appendStringInfo(llast(names), "%c%s", '\0', get_rel_name(step->lock.root));
+	}
+	return names;
+}
+
+/*
+ * Appends a name that is the same for equal values.  Strings that can be equal without being
+ * spelled alike, as in citext, are named by their type's own hash.
+ */
+static void
+spell_value(const GckStep *step, Datum value, GckJson json, StringInfo name)
+{
+	Form_pg_attribute column = TupleDescAttr(step->columns, 0);
+	Oid type = getBaseType(column->atttypid);
+
+	appendStringInfoChar(name, '\0');
+	if (OidIsValid(column->attcollation) && json.kind == GCK_JSON_STRING &&
+		((type != TEXTOID && type != VARCHAROID) ||
+		 !get_collation_isdeterministic(column->attcollation)))
+		appendStringInfo(
+			name, UINT64_FORMAT,
+			DatumGetUInt64(FunctionCall2Coll(unconstify(FmgrInfo *, &step->hash),
+											 column->attcollation, value, UInt64GetDatum(0))));
+	else if (json.kind == GCK_JSON_STRING)
+		appendBinaryStringInfo(name, json.data, (int) json.len);
+	else if (json.kind == GCK_JSON_NUMBER)
+		appendStringInfoString(name, numeric_normalize(gck_json_numeric(json)));
+	else
+		gck_json_canonical(name, json);
+}
+
+/* Names the value of gate_target, or one value for each element that it runs on. */
+static List *
+name_values(GckAdmission *admission, const GckStep *step, StringInfo readable)
+{
+	Oid type = TupleDescAttr(step->columns, 0)->atttypid;
+	List *names = NIL;
+
+	for (int i = 0; i < gck_step_count(admission, step); i++)
+	{
+		GckBuilder builder = {0};
+		Jsonb *shown;
+		Datum value;
+		bool isnull;
+
+		gck_step_select(admission, step, i);
+		value = gck_step_evaluate(admission, &step->value, &isnull);
+		if (isnull)
+			gck_step_fail(admission, "rule_error", "The target has no value.");
+		gck_step_prepare_output(admission, type);
+		gck_build_object(&builder, NULL);
+		gck_build_datum(&builder, "value", value, false, type);
+		shown = gck_build_finish(&builder);
+
+		names = lappend(names, makeStringInfo());
+		spell_value(step, value, gck_json_get(gck_json_root(shown), "value"), llast(names));
+		appendStringInfoString(readable, i > 0 ? "," : "");
+		JsonbToCString(readable, &shown->root, 0);
+	}
+	return names;
+}
+
+/*
+ * A call that lacks some row has no target.  The rows that it did find are still noted, since they
+ * may show that it was done already.
+ */
+void
+gck_target_find(GckAdmission *admission)
+{
+	const List *steps = admission->contract->targets;
+	GckTarget *target = &admission->target;
+	StringInfoData readable;
+
+	if (admission->source == GCK_ROWS_FACTS || (gck_failed(admission) && steps != NIL))
+		return;
+	initStringInfo(&readable);
+	appendStringInfoChar(&readable, '[');
+	target->names = steps != NIL ? name_values(admission, linitial(steps), &readable)
+								 : name_rows(admission, &readable);
+	appendStringInfoChar(&readable, ']');
+	admission->running.step = NULL;
+
+	target->known = !gck_failed(admission);
+	if (target->known)
+		admission->record.targets = readable.data;
+	/* A call under a key needs the digests only if it is held, which gck_key_finish() sees to. */
+	if (target->known && (admission->trail || admission->request->held))
+		admission->record.target = gck_digests_of(target->names);
+}
+
+/* Two targets meet if they share a name, or if each is its contract's only one. */
+bool
+gck_target_meets(const bytea *a, const bytea *b)
+{
+	if (a == NULL || b == NULL)
+		return false;
+	return gck_digests_count(a) + gck_digests_count(b) == 0 || gck_digests_count_within(a, b) > 0;
+}
+
+/*
+ * Is the admission about any part of what a stored call was about?
+ *
+ * Another version may have drawn its targets otherwise.  Against such a call, every row that this
+ * one locks for update counts, and a contract's only target stands for all.
+ */
+bool
+gck_target_overlaps(const GckAdmission *admission, const GckRecord *record)
+{
+	const GckTarget *target = &admission->target;
+	const bytea *own = admission->record.target;
+	List *rows = NIL;
+	ListCell *cell;
+
+	if (record->target == NULL || (!target->known && target->names == NIL) ||
+		strcmp(record->key.operation, admission->record.key.operation) != 0)
+		return false;
+	if (gck_target_meets(own ? own : gck_digests_of(target->names), record->target))
+		return true;
+	if (!target->known || gck_digest_equal(record->contract_hash, admission->record.contract_hash))
+		return false;
+	if (target->names == NIL || gck_digests_count(record->target) == 0)
+		return true;
+	foreach(cell, admission->locks.items)
+	{
+		if (gck_item_is_updated_row(lfirst(cell)))
+			rows = lappend(rows, name_row(admission, lfirst(cell), NULL));
+	}
+	return gck_target_meets(gck_digests_of(rows), record->target);
+}

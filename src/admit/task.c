@@ -1,0 +1,393 @@
+/*
+ * task.c
+ *		Within a task, an operation has at most one effect on each target.
+ *
+ * A task's calls, of whatever operation, are numbered in one sequence: its trail.  A call is judged
+ * against the whole trail and stored as the next, so of two that read the same trail the ledger's
+ * unique index lets one through, and the other starts over.  That needs no lock, however many
+ * targets they have.  A hold's outcome is stored under the number of the call that was held.
+ *
+ * The calls of a response under a key have a trail too, for the rule about targets alone.  Their
+ * numbers, replays and repairs are the business of provider/placement.c.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+
+#include "admit/key.h"
+#include "admit/target.h"
+#include "admit/task.h"
+#include "admit/verdict.h"
+#include "base/arguments.h"
+#include "base/settings.h"
+
+/* How many records this backend has set out to add to any task. */
+static uint64 records_added = 0;
+
+/* Does it have a task of its own to be placed in?  An approval has the place of what was held. */
+static bool
+is_in_task(const GckAdmission *admission)
+{
+	return admission->trail != NULL && admission->request->task != NULL;
+}
+
+/* Reads the latest record of each call, once every transaction that is adding one has ended. */
+static void
+read_trail(GckTrail *trail, const GckKey *key)
+{
+	TransactionId busy;
+	List *records;
+	ListCell *cell;
+
+	Assert(key->task != NULL);
+	while (TransactionIdIsValid(busy = gck_record_histories(key, &records)))
+		XactLockTableWait(busy, NULL, NULL, XLTW_None);
+	trail->records = NIL;
+	foreach(cell, records)
+	{
+		GckRecord *record = lfirst(cell);
+
+		if (trail->records != NIL &&
+			((GckRecord *) llast(trail->records))->key.call == record->key.call)
+			llast(trail->records) = record;
+		else
+			trail->records = lappend(trail->records, record);
+	}
+	trail->records_added = records_added;
+}
+
+/* May its effect run again on a target?  Before it has a version, the newest one says. */
+static bool
+is_repeatable(const GckAdmission *admission)
+{
+	const GckOperation *operation = admission->request->operation;
+
+	if (admission->input.version)
+		return admission->input.version->repeatable;
+	return operation->versions != NIL && gck_version_get(operation, NULL)->repeatable;
+}
+
+/* Are two calls the same, in their context too, either as they were sent or after defaults? */
+static bool
+are_equal(const GckRecord *a, const GckRecord *b)
+{
+	return (gck_digest_equal(a->fingerprint, b->fingerprint) ||
+			gck_digest_equal(a->content, b->content)) &&
+		   strcmp(a->key.operation, b->key.operation) == 0;
+}
+
+/* Was the call turned away because of other calls, with no verdict on what it proposed? */
+static bool
+was_turned_away(const GckRecord *record)
+{
+	return record->seq <= 1 &&
+		   (record->receipt.gate == GCK_GATE_IDEMPOTENCY ||
+			gck_receipt_has_response_code(&record->receipt, GCK_DUPLICATE_CALL) ||
+			gck_receipt_has_response_code(&record->receipt, GCK_ROLLED_BACK));
+}
+
+/* The index of the latest equal call that was turned away, or of one that was not; or -1. */
+static int
+find_equal(const GckAdmission *admission, bool turned_away)
+{
+	const List *records = admission->trail->records;
+	int i = list_length(records);
+
+	while (--i >= 0)
+	{
+		const GckRecord *record = list_nth(records, i);
+
+		if (are_equal(record, &admission->record) && was_turned_away(record) == turned_away)
+			break;
+	}
+	return i;
+}
+
+/* Has a later call of the same operation committed on the target of this one? */
+static bool
+is_overwritten(const List *records, int index)
+{
+	const GckRecord *record = list_nth(records, index);
+	ListCell *cell;
+
+	for_each_from(cell, records, index + 1)
+	{
+		const GckRecord *later = lfirst(cell);
+
+		if (later->receipt.action == GCK_ACTION_COMMIT &&
+			strcmp(later->key.operation, record->key.operation) == 0 &&
+			gck_target_meets(later->target, record->target))
+			return true;
+	}
+	return false;
+}
+
+/* Is it an earlier call of the same atomic response, which may yet be undone? */
+static bool
+may_be_undone(const GckAdmission *admission, int index)
+{
+	return admission->request->unqueued && index >= admission->trail->stored;
+}
+
+/* Makes the call a replay if it equals one that committed, was held, or was rejected for good. */
+static void
+replay_equal(GckAdmission *admission)
+{
+	const List *records = admission->trail->records;
+	int index = find_equal(admission, false);
+	const GckRecord *equal = index >= 0 ? list_nth(records, index) : NULL;
+	bool settled;
+
+	if (equal == NULL || may_be_undone(admission, index))
+		return;
+	if (equal->receipt.action == GCK_ACTION_HOLD)
+		settled = equal->expires_at != 0;
+	else
+		settled = equal->receipt.action == GCK_ACTION_COMMIT || equal->seq > 1 ||
+				  equal->receipt.retry == GCK_RETRY_NEVER;
+	if (settled && !(is_repeatable(admission) && is_overwritten(records, index)))
+		gck_key_repeat(admission, equal);
+}
+
+/* A response's calls share one trail, which the first of them reads. */
+void
+gck_task_look_up(GckAdmission *admission)
+{
+	const GckRequest *request = admission->request;
+	GckTrail *trail = admission->trail =
+		request->trail ? request->trail : palloc0(sizeof(GckTrail));
+
+	Assert(request->task != NULL && request->key == NULL);
+	gck_check_name("task", request->task, GCK_MAX_KEY);
+	if (!trail->is_read)
+	{
+		read_trail(trail, &admission->record.key);
+		trail->stored = list_length(trail->records);
+		trail->is_read = true;
+	}
+	/* What a repeatable call repeats depends on the calls before it in its response. */
+	if (request->trail == NULL || !is_repeatable(admission))
+		replay_equal(admission);
+}
+
+/* The latest equal call, if that was refused for good because of other calls; otherwise NULL. */
+static const GckRecord *
+find_same_refusal(const GckAdmission *admission)
+{
+	int index = find_equal(admission, true);
+	const GckRecord *record = index >= 0 ? list_nth(admission->trail->records, index) : NULL;
+
+	return record && record->receipt.gate == GCK_GATE_IDEMPOTENCY ? record : NULL;
+}
+
+/* How many of the task's calls were refused.  One that was undone for another's sake was not. */
+static int
+count_refusals(const GckTrail *trail)
+{
+	int count = 0;
+	ListCell *cell;
+
+	foreach(cell, trail->records)
+	{
+		const GckRecord *record = lfirst(cell);
+
+		count += record->receipt.action != GCK_ACTION_COMMIT && record->expires_at == 0 &&
+				 !gck_receipt_has_response_code(&record->receipt, GCK_ROLLED_BACK);
+	}
+	return count;
+}
+
+/* The number after the trail's last. */
+static int
+next_place(const GckTrail *trail)
+{
+	return trail->records != NIL ? ((GckRecord *) llast(trail->records))->key.call + 1 : 0;
+}
+
+/* The proposal has been through the schema gate by now, so its defaults are known. */
+void
+gck_task_place(GckAdmission *admission)
+{
+	GckRecord *record = &admission->record;
+	Jsonb *normalized = record->receipt.proposal;
+
+	if (!is_in_task(admission) || admission->replay)
+		return;
+	record->content =
+		normalized == NULL || normalized == admission->input.given
+			? record->fingerprint
+			: gck_key_fingerprint(admission->request, normalized, admission->request->context);
+	replay_equal(admission);
+	if (admission->replay)
+		return;
+
+	record->key.call = next_place(admission->trail);
+	record->seq = record->attempt = 1;
+	if (count_refusals(admission->trail) < gck_max_task_refusals)
+		return;
+	/* The trail stops growing, so a model that loops cannot make each call dearer than the last. */
+	gck_verdict_refuse_key(admission, "too_many_attempts", "The task has had too many refusals.");
+	if (find_same_refusal(admission))
+		gck_key_repeat(admission, find_same_refusal(admission));
+}
+
+/*
+ * Fails the idempotency gate.  The call keeps its place, unless it is a repair under a key.  If an
+ * equal call of the task was refused for the same reason, it replays that instead.
+ */
+static void
+turn_away(GckAdmission *admission, GckViolation *violation, const GckRecord *earlier)
+{
+	GckRecord *record = &admission->record;
+	const GckRecord *same = is_in_task(admission) ? find_same_refusal(admission) : NULL;
+
+	gck_verdict_add(admission, GCK_GATE_IDEMPOTENCY, violation);
+	gck_key_name_earlier(admission, earlier);
+	record->reviewer = NULL;
+	if (is_in_task(admission))
+		record->attempt = 0;
+	else if (record->repair_of)
+		record->seq = record->attempt = 0;
+	if (same && strcmp(same->receipt.code, violation->code) == 0 &&
+		gck_uuid_equal(same->earlier, record->earlier))
+		gck_key_repeat(admission, same);
+}
+
+/* The index of a call whose commit or waiting hold leaves the target no room; or -1. */
+static int
+find_obstacle(const GckAdmission *admission, const List *records)
+{
+	ListCell *cell;
+
+	foreach(cell, records)
+	{
+		const GckRecord *record = lfirst(cell);
+
+		if ((record->receipt.action == GCK_ACTION_COMMIT
+				 ? !is_repeatable(admission)
+				 : record->expires_at > admission->record.decided_at) &&
+			gck_target_overlaps(admission, record))
+			return foreach_current_index(cell);
+	}
+	return -1;
+}
+
+/* The same as a record, or NULL. */
+const GckRecord *
+gck_task_obstacle(const GckAdmission *admission, const List *records)
+{
+	int index = find_obstacle(admission, records);
+
+	return index >= 0 ? list_nth(records, index) : NULL;
+}
+
+/* Has a later call repaired this rejection, judged it again, or committed on its target? */
+static bool
+is_superseded(const List *records, int index)
+{
+	const GckRecord *record = list_nth(records, index);
+	ListCell *cell;
+
+	for_each_from(cell, records, index + 1)
+	{
+		const GckRecord *later = lfirst(cell);
+
+		if (!was_turned_away(later) &&
+			(gck_uuid_equal(later->repair_of, record->receipt.id) || are_equal(later, record)))
+			return true;
+	}
+	return is_overwritten(records, index);
+}
+
+/*
+ * A call that differs from the rejections on its target is a repair, which each of them must allow.
+ * One that equals a rejection is that same attempt again.
+ */
+static void
+check_rejections(GckAdmission *admission)
+{
+	const List *records = admission->trail->records;
+	GckRecord *own = &admission->record;
+	int equal = find_equal(admission, false);
+	ListCell *cell;
+
+	if (equal >= 0 &&
+		gck_target_meets(((GckRecord *) list_nth(records, equal))->target, own->target) &&
+		!is_overwritten(records, equal))
+	{
+		own->attempt = ((GckRecord *) list_nth(records, equal))->attempt;
+		return;
+	}
+	foreach(cell, records)
+	{
+		const GckRecord *record = lfirst(cell);
+		GckViolation *refusal;
+
+		if (record->receipt.action == GCK_ACTION_COMMIT || was_turned_away(record) ||
+			!gck_target_overlaps(admission, record) ||
+			is_superseded(records, foreach_current_index(cell)))
+			continue;
+		refusal = gck_key_check_repair(admission, record);
+		if (refusal)
+		{
+			turn_away(admission, refusal, NULL);
+			return;
+		}
+		own->repair_of = record->receipt.id;
+		own->attempt = Max(own->attempt, record->attempt + 1);
+	}
+}
+
+/* The rule about targets, and in a task the rules for repairs. */
+void
+gck_task_check_target(GckAdmission *admission)
+{
+	int index;
+
+	if (admission->trail == NULL || admission->record.receipt.gate == GCK_GATE_IDEMPOTENCY)
+		return;
+	Assert(admission->mode == GCK_MODE_ADMIT && admission->running.step == NULL);
+	index = find_obstacle(admission, admission->trail->records);
+	if (index >= 0 && may_be_undone(admission, index))
+		gck_verdict_add(admission, GCK_GATE_RESPONSE,
+						gck_violation(GCK_DUPLICATE_CALL, "",
+									  "an earlier call of the same response has the same target"));
+	else if (index >= 0)
+		turn_away(admission, gck_violation(GCK_ALREADY_DONE, "", GCK_TARGET_TAKEN),
+				  list_nth(admission->trail->records, index));
+	else if (is_in_task(admission) && admission->target.known)
+		check_rejections(admission);
+}
+
+/* Keeps the task from being pruned, and makes room for calls that its own effects made in it. */
+GckProgress
+gck_task_finish(GckAdmission *admission)
+{
+	GckTrail *trail = admission->trail;
+
+	if (!is_in_task(admission) || admission->replay || admission->record.seq == 0)
+		return GCK_PROCEED;
+	if (trail->records_added != records_added && !gck_failed(admission))
+	{
+		read_trail(trail, &admission->record.key);
+		if (find_obstacle(admission, trail->records) >= 0)
+			return GCK_START_OVER;
+		admission->record.key.call = next_place(trail);
+	}
+	if (trail->stored > 0 && (list_length(trail->records) < trail->stored ||
+							  !gck_record_protect(list_nth(trail->records, trail->stored - 1))))
+		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+				errmsg("could not serialize access due to concurrent pruning of the task"),
+				errhint("Retry the transaction with the same task."));
+	trail->records_added = ++records_added;
+	return GCK_PROCEED;
+}
+
+/* The trail refers to the admission's own record, so it follows if the batch is undone. */
+void
+gck_task_note(GckAdmission *admission)
+{
+	if (admission->trail && admission->replay == NULL && admission->record.seq > 0)
+		admission->trail->records = lappend(admission->trail->records, &admission->record);
+}
