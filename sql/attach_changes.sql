@@ -83,6 +83,7 @@ SELECT define_refund('SELECT pay(o.id, p.amount)', '4');
 
 -- An effect's error is counted, once it has been rolled back.
 SELECT define_refund(:insert, '5', ARRAY[gate_effect('SELECT 1 / (o.id - 1)', 'divide')]);
-INSERT INTO refunds (order_id, amount) VALUES (1, 1) \g /dev/null
+\set VERBOSITY terse
+INSERT INTO refunds (order_id, amount) VALUES (1, 1);
 :add;
 SELECT rule, code, count FROM gate_stats WHERE version = '5';

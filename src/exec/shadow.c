@@ -34,7 +34,8 @@ read_row(int cache, Oid object)
 	return GETSTRUCT(tuple);
 }
 
-/* Is this role neither the current one nor the owner of this schema, which is on the search path?
+/*
+ * Is this role neither the current one nor the owner of this schema, which is on the search path?
  */
 static bool
 is_guest(Oid role, Oid schema)

@@ -8,7 +8,7 @@
  * evaluates at once and only for stored rows; the trigger itself would not fire until the statement
  * had inserted them all.  So each row is judged on the effects of those before it.
  *
- * Anyone may call the condition's function.  It takes no argument, and acts only on the note of a
+ * Anyone may call the condition's function.  It takes no argument, and acts only on the state of a
  * row that has been stored, once.
  */
 #include "postgres.h"
@@ -49,7 +49,10 @@ typedef struct NewRow
 	uint64 judged_after;   /* how many admissions had written by then */
 } NewRow;
 
-/* "operation" is for checks that must be cheap; only the stored attachment gets a contract run. */
+/*
+ * Unpacks a trigger call.  "operation" is for checks that must be cheap; only the stored attachment
+ * gets a contract run.
+ */
 static TriggerData *
 trigger_of(FunctionCallInfo fcinfo, const char **operation)
 {
@@ -66,12 +69,14 @@ is_bypassed(Relation table, const char *operation)
 	return gck_bypass_passes(table, list_make1(unconstify(char *, operation)));
 }
 
+/* A tuple of this table, as parameters that are numbered as the attached table's columns. */
 static ParamListInfo
 row_of(const GckAttachment *attachment, Relation table, HeapTuple tuple)
 {
 	return gck_attachment_row(attachment, tuple, RelationGetDescr(table), attachment->map);
 }
 
+/* A copy of a row that can be filled in.  The values themselves are not copied. */
 static ParamListInfo
 copy_row(ParamListInfo row)
 {
@@ -82,8 +87,9 @@ copy_row(ParamListInfo row)
 }
 
 /*
- * A row that has failed already is filled in too, lest NOT NULL refuse it where ON CONFLICT would
- * have dropped it; but not for someone who may not know what the values are.
+ * Fills in and checks the row, after the rules.  One that has failed already is filled in too, lest
+ * NOT NULL refuse it where ON CONFLICT would have dropped it; but not for someone who may not know
+ * what the values are.
  */
 static void
 check_row(GckAdmission *admission)
@@ -134,6 +140,7 @@ prepare_request(NewRow *row)
 			gck_privilege_pin(request->operation, GCK_PRIVILEGE_ADMIT, request->context);
 }
 
+/* The new tuple, with the values that the contract's INSERT would write in place of its NULLs. */
 static HeapTuple
 filled_tuple(const NewRow *row, HeapTuple tuple)
 {
@@ -154,7 +161,10 @@ filled_tuple(const NewRow *row, HeapTuple tuple)
 												  attnums, values, nulls);
 }
 
-/* If the versions change while it waits for a lock, so may the columns that count. */
+/*
+ * Makes the request at each new start.  If the versions change while it waits for a lock, so may
+ * the columns that count.
+ */
 static List *
 list_request(void *arg)
 {
@@ -198,6 +208,7 @@ judge(NewRow *row, HeapTuple tuple)
 	return tuple;
 }
 
+/* Judges an observed row in a subtransaction, which is then rolled back. */
 static bool
 assess(void *arg)
 {
@@ -208,7 +219,10 @@ assess(void *arg)
 	return false;
 }
 
-/* Whatever goes wrong, short of a cancellation, is the verdict and does not stop the write. */
+/*
+ * Judges a row without stopping it.  Whatever goes wrong, short of a cancellation, is the verdict
+ * and does not stop the write.
+ */
 static void
 observe(NewRow *row)
 {
@@ -270,6 +284,9 @@ refuse_second_row(Relation table)
 
 PG_FUNCTION_INFO_V1(gatecheck_judge_row);
 
+/*
+ * The BEFORE INSERT trigger.  It leaves its verdict in the row's state, for gatecheck_settle_row.
+ */
 Datum
 gatecheck_judge_row(PG_FUNCTION_ARGS)
 {
@@ -300,6 +317,7 @@ gatecheck_judge_row(PG_FUNCTION_ARGS)
 	return gck_guard_proceed(trigger);
 }
 
+/* Is this BEFORE trigger's row one that will be kept only if the operation admits it? */
 bool
 gck_attach_has_judged(const TriggerData *trigger, const char *operation)
 {
@@ -311,7 +329,7 @@ gck_attach_has_judged(const TriggerData *trigger, const char *operation)
 		   strcmp(row->request.operation->name, operation) == 0;
 }
 
-/* ON CONFLICT may have stored it for a moment, and taken it back. */
+/* Is the row in the table?  ON CONFLICT may have stored it for a moment, and taken it back. */
 static bool
 is_stored(const NewRow *row)
 {
@@ -329,7 +347,7 @@ is_stored(const NewRow *row)
 	return found;
 }
 
-/* Something came between the verdict and the stored row. */
+/* Raises for a trigger that came between the verdict and the stored row. */
 pg_noreturn static void
 refuse_meddling(const NewRow *row, const char *deed)
 {
@@ -339,12 +357,16 @@ refuse_meddling(const NewRow *row, const char *deed)
 						 "Rename that trigger so that it fires before \"gate_attach\".");
 }
 
+/*
+ * Raises a stored row's verdict, or checks that it is the row that was judged and runs its effects.
+ */
 static void
 enforce(const NewRow *row)
 {
 	ParamListInfo stored;
 	const char *column;
 
+	Assert(!row->observe && row->admission != NULL);
 	if (gck_admission_failed(row->admission))
 		gck_refuse_row(row->table, row->admission, false);
 
@@ -408,7 +430,7 @@ gck_attach_check_move(Relation origin, const char *operation, HeapTuple before, 
 
 PG_FUNCTION_INFO_V1(gatecheck_keep_row);
 
-/* Fired for all that is not a judged INSERT. */
+/* The trigger for UPDATE, DELETE and TRUNCATE, and for an INSERT that was not judged. */
 Datum
 gatecheck_keep_row(PG_FUNCTION_ARGS)
 {

@@ -7,7 +7,6 @@
 
 #include "commands/trigger.h"
 
-/* Is this BEFORE trigger's row one that will be kept only if the operation admits it? */
 extern bool gck_attach_has_judged(const TriggerData *trigger, const char *operation);
 
 /* Raises if a row changed what its verdict rests on while it moved to another partition. */

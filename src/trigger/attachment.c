@@ -36,7 +36,7 @@ typedef struct Entry
 
 static HTAB *entries = NULL;
 
-/* The enforced versions, the default first.  While the operation is paused, one stands in. */
+/* The enforced versions, the default first.  If none is enforced, the one that was last. */
 static List *
 versions_of(const GckOperation *operation)
 {
@@ -52,12 +52,14 @@ versions_of(const GckOperation *operation)
 	return versions;
 }
 
+/* Says in an error's context which attachment was being compiled. */
 static void
 name_the_attachment(void *table)
 {
 	errcontext("attachment of table \"%s\"", RelationGetRelationName((Relation) table));
 }
 
+/* Finds the columns that the verdicts rest on, and compiles the proposal and the context. */
 static void
 compile(GckAttachment *attachment, Relation table)
 {
@@ -66,6 +68,7 @@ compile(GckAttachment *attachment, Relation table)
 	GckRunAs run_as;
 	ListCell *cell;
 
+	Assert(RelationGetRelid(table) == attachment->source.relid && versions != NIL);
 	error_context_stack = &callback;
 	foreach(cell, versions)
 	{
@@ -155,7 +158,7 @@ is_current(const GckAttachment *attachment)
 	return gck_row_expr_lock(attachment->plans);
 }
 
-/* Frees those of tables that have changed or are gone, and this one. */
+/* Frees this key's attachment, and those of tables that have changed or are gone. */
 static void
 sweep(const Key *key)
 {
@@ -174,6 +177,10 @@ sweep(const Key *key)
 	}
 }
 
+/*
+ * Returns a table's attachment, compiled for the current user and valid until the current context
+ * is reset.  Raises if the table has none, or if it no longer fits the table or the operation.
+ */
 GckAttachment *
 gck_attachment_get(Relation table)
 {
@@ -204,6 +211,7 @@ gck_attachment_get(Relation table)
 	}
 }
 
+/* Raises whatever the first INSERT would, and for what no row could get past. */
 void
 gck_attachment_check(Relation table)
 {
@@ -215,6 +223,10 @@ gck_attachment_check(Relation table)
 		gck_insert_effect_get(attachment, gck_contract_get(attachment->operation, lfirst(cell)));
 }
 
+/*
+ * Takes a tuple apart into parameters.  "map" says where the attached table's columns are in
+ * "columns".
+ */
 ParamListInfo
 gck_attachment_row(const GckAttachment *attachment, HeapTuple tuple, TupleDesc columns,
 				   const AttrMap *map)
@@ -223,6 +235,7 @@ gck_attachment_row(const GckAttachment *attachment, HeapTuple tuple, TupleDesc c
 	Datum *values = palloc(sizeof(Datum) * columns->natts);
 	bool *nulls = palloc(sizeof(bool) * columns->natts);
 
+	Assert(map->maplen == attachment->columns->natts);
 	heap_deform_tuple(tuple, columns, values, nulls);
 	for (int i = 0; i < map->maplen; i++)
 	{
@@ -234,12 +247,15 @@ gck_attachment_row(const GckAttachment *attachment, HeapTuple tuple, TupleDesc c
 	return row;
 }
 
+/* The name of a column that differs and is checked, or is in "also"; NULL if there is none. */
 const char *
 gck_attachment_changed(const GckAttachment *attachment, const Bitmapset *also, ParamListInfo before,
 					   ParamListInfo after)
 {
 	const char *other = NULL;
 
+	Assert(before->numParams == attachment->columns->natts &&
+		   after->numParams == before->numParams);
 	for (int i = 0; i < attachment->columns->natts; i++)
 	{
 		Form_pg_attribute column = TupleDescAttr(attachment->columns, i);

@@ -56,39 +56,24 @@ extern void gck_attachment_insert(const GckAttachmentSource *source);
 extern void gck_attachment_delete(Oid relid);
 extern void gck_attachment_rename(Oid relid, const char *former, const char *present);
 extern void gck_attachment_forget(const List *dropped);
-
-/* The attachment of this table or of its nearest ancestor that has one; NULL if none has. */
 extern GckAttachmentSource *gck_attachment_read(Oid relid);
 
-/*
- * attachment.c: compiled for the current user, and valid until the current context is reset.
- * Raises if the table has none, or if it no longer fits the table or the operation.
- */
+/* attachment.c */
 extern GckAttachment *gck_attachment_get(Relation table);
-
-/* Raises whatever the first INSERT would, and for what no row could get past. */
 extern void gck_attachment_check(Relation table);
-
-/* "map" says where the attached table's columns are in "columns". */
 extern ParamListInfo gck_attachment_row(const GckAttachment *attachment, HeapTuple tuple,
 										TupleDesc columns, const AttrMap *map);
-
-/* The name of a column that differs and that a verdict rests on; NULL if there is none. */
 extern const char *gck_attachment_changed(const GckAttachment *attachment, const Bitmapset *also,
 										  ParamListInfo before, ParamListInfo after);
 
 /* read_columns.c */
 extern Bitmapset *gck_attachment_read_columns(const GckContract *contract, Relation table);
 
-/* proposal.c: "table" is the one that was attached, and the inserter's session is entered. */
+/* proposal.c */
 extern void gck_proposal_compile(GckAttachment *attachment, Relation table, const List *versions);
 extern void gck_proposal_check_fields(const GckAttachment *attachment);
-
-/* Only its results tell which columns an expression takes from the whole row. */
 extern bool gck_proposal_differs(const GckAttachment *attachment, ParamListInfo before,
 								 ParamListInfo after);
-
-/* Sets the request's text, and its context before any grant is applied. */
 extern void gck_proposal_make(const GckAttachment *attachment, ParamListInfo row,
 							  GckRequest *request);
 

@@ -153,7 +153,8 @@ gck_bypass_passes(Relation table, const List *operations)
 	return true;
 }
 
-/* Raises if there are gated tables, and none is the caller's.  Before a migration there are none.
+/*
+ * Raises if there are gated tables, and none is the caller's.  Before a migration there are none.
  */
 static void
 require_own_gate(void)

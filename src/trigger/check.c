@@ -62,6 +62,7 @@ try_version(void *arg)
 	return false;
 }
 
+/* Returns the error that a version would raise when it is used, or NULL. */
 ErrorData *
 gck_check_version(const char *operation, const char *version, bool with_reach)
 {
@@ -82,6 +83,7 @@ try_attachment(void *relid)
 	return false;
 }
 
+/* Returns the error that a table's attachment would raise for the next row, or NULL. */
 ErrorData *
 gck_check_attachment(Oid relid)
 {

@@ -5,7 +5,6 @@
 #ifndef GCK_TRIGGER_CHECK_H
 #define GCK_TRIGGER_CHECK_H
 
-/* Each returns the error that it would raise when used, or NULL. */
 extern ErrorData *gck_check_version(const char *operation, const char *version, bool with_reach);
 extern ErrorData *gck_check_attachment(Oid relid);
 

@@ -136,7 +136,8 @@ add_object(Oid class, Oid object)
 	MemoryContextSwitchTo(caller);
 }
 
-/* The object access hook.  A change is not visible yet, so the name that it finds is the old one.
+/*
+ * The object access hook.  A change is not visible yet, so the name that it finds is the old one.
  */
 static void
 object_accessed(ObjectAccessType access, Oid class, Oid object, int column, void *arg)
@@ -188,7 +189,8 @@ add_command(Node *command)
 	}
 }
 
-/* Adds the views, functions, types and tables that are built on an object, and a table's parents.
+/*
+ * Adds the views, functions, types and tables that are built on an object, and a table's parents.
  */
 static void
 add_dependents(const ObjectAddress *address)
@@ -266,7 +268,8 @@ is_gone(const FullName *name)
 			(name->name && !OidIsValid(get_relname_relid(name->name, schema))));
 }
 
-/* Does a row of one of the texts mention a touched name, or with "gone", a table that is no more?
+/*
+ * Does a row of one of the texts mention a touched name, or with "gone", a table that is no more?
  */
 static bool
 mentions(const GckValue *row, bool gone)

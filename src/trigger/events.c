@@ -28,6 +28,7 @@
 #include "trigger/attachment.h"
 #include "trigger/install.h"
 
+/* Gives a new child and its descendants the triggers of its parent. */
 static void
 adopt(Oid child, Oid parent)
 {
@@ -50,6 +51,7 @@ adopt(Oid child, Oid parent)
 	gck_trigger_follow_moves(tree);
 }
 
+/* Gives a table the triggers of each of its parents. */
 static void
 adopt_by_all_parents(Oid child)
 {
@@ -59,6 +61,7 @@ adopt_by_all_parents(Oid child)
 		adopt(child, lfirst_oid(cell));
 }
 
+/* Takes a former parent's triggers from a table and its descendants. */
 static void
 disown(Oid child, Oid parent)
 {
@@ -82,7 +85,9 @@ disown(Oid child, Oid parent)
 	gck_trigger_follow_moves(tree);
 }
 
-/* The query, of one column of OIDs, must qualify every name: it runs as the command did. */
+/*
+ * Runs a query for one column of OIDs.  It must qualify every name: the search path is the user's.
+ */
 static List *
 select_oids(const char *sql)
 {
@@ -101,7 +106,7 @@ select_oids(const char *sql)
 	return oids;
 }
 
-/* The command has locked it. */
+/* The OID of a table that the command has locked. */
 static Oid
 relid_of(const RangeVar *name)
 {
@@ -138,6 +143,7 @@ retype_guards(Oid relid, const char *column, bool before)
 	CommandCounterIncrement();
 }
 
+/* Brings the triggers in step with one subcommand of an ALTER TABLE that has run. */
 static void
 follow_alteration(const RangeVar *table, const AlterTableCmd *command)
 {
@@ -164,6 +170,7 @@ follow_alteration(const RangeVar *table, const AlterTableCmd *command)
 	}
 }
 
+/* Returns the command that fired an event trigger. */
 static Node *
 command_of(FunctionCallInfo fcinfo)
 {
@@ -172,7 +179,7 @@ command_of(FunctionCallInfo fcinfo)
 	return ((EventTriggerData *) fcinfo->context)->parsetree;
 }
 
-/* ALTER TABLE IF EXISTS may have found nothing, and ALTER TABLE may name an index. */
+/* Is there such a table?  ALTER TABLE may name an index or, with IF EXISTS, nothing. */
 static bool
 is_table(const RangeVar *name)
 {
@@ -182,6 +189,7 @@ is_table(const RangeVar *name)
 		   kind == RELKIND_FOREIGN_TABLE;
 }
 
+/* Records a renamed column's former name in each attachment that has the column. */
 static void
 follow_rename(const RenameStmt *rename)
 {
@@ -198,6 +206,7 @@ follow_rename(const RenameStmt *rename)
 
 PG_FUNCTION_INFO_V1(gatecheck_follow_tables);
 
+/* The event trigger at the end of a command that creates or alters a table. */
 Datum
 gatecheck_follow_tables(PG_FUNCTION_ARGS)
 {
@@ -224,7 +233,8 @@ gatecheck_follow_tables(PG_FUNCTION_ARGS)
 
 PG_FUNCTION_INFO_V1(gatecheck_free_columns);
 
-/* The event trigger at the start of ALTER TABLE.  The lock and the owner's check are the command's.
+/*
+ * The event trigger at the start of ALTER TABLE.  The lock and the owner's check are the command's.
  */
 Datum
 gatecheck_free_columns(PG_FUNCTION_ARGS)
@@ -245,6 +255,7 @@ gatecheck_free_columns(PG_FUNCTION_ARGS)
 
 PG_FUNCTION_INFO_V1(gatecheck_forget_dropped_tables);
 
+/* The event trigger that deletes the attachments of dropped tables. */
 Datum
 gatecheck_forget_dropped_tables(PG_FUNCTION_ARGS)
 {
@@ -255,6 +266,7 @@ gatecheck_forget_dropped_tables(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
+/* Raises if a role that does not own the table would replace one of our triggers. */
 static void
 protect_trigger(Oid relid, const char *name)
 {

@@ -25,6 +25,7 @@
 #include "trigger/guard.h"
 #include "trigger/install.h"
 
+/* Raises unless this is a user's table, and the current user owns it. */
 static void
 require_own_table(Oid relid)
 {
@@ -70,6 +71,7 @@ lock_tree(Oid relid)
 	return tree;
 }
 
+/* The strings in an argument's text[].  Raises if there are none, or one is null. */
 static List *
 names_in(const char *what, Datum array)
 {
@@ -129,6 +131,7 @@ replace_trigger(const List *tree, GckTriggerKind kind, const char *column, GckTr
 
 PG_FUNCTION_INFO_V1(gatecheck_guard);
 
+/* gate_guard(relation, operations, columns, roles) */
 Datum
 gatecheck_guard(PG_FUNCTION_ARGS)
 {
@@ -156,6 +159,7 @@ gatecheck_guard(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
+/* Drops the triggers and the stored source of any attachment in a tree. */
 static void
 remove_attachment(const List *tree)
 {
@@ -169,6 +173,7 @@ remove_attachment(const List *tree)
 
 PG_FUNCTION_INFO_V1(gatecheck_attach);
 
+/* gate_attach(relation, operation, proposal, context, observe) */
 Datum
 gatecheck_attach(PG_FUNCTION_ARGS)
 {
@@ -208,6 +213,7 @@ gatecheck_attach(PG_FUNCTION_ARGS)
 
 PG_FUNCTION_INFO_V1(gatecheck_detach);
 
+/* gate_detach(relation) */
 Datum
 gatecheck_detach(PG_FUNCTION_ARGS)
 {

@@ -21,6 +21,7 @@
 #include "trigger/guard.h"
 #include "trigger/refusal.h"
 
+/* Raises unless the function was called as a trigger. */
 TriggerData *
 gck_guard_trigger_data(FunctionCallInfo fcinfo)
 {
@@ -30,13 +31,16 @@ gck_guard_trigger_data(FunctionCallInfo fcinfo)
 	return (TriggerData *) fcinfo->context;
 }
 
+/* What a BEFORE trigger returns to let the write go on. */
 Datum
 gck_guard_proceed(const TriggerData *trigger)
 {
+	Assert(IsA(trigger, TriggerData));
 	return PointerGetDatum(TRIGGER_FIRED_BY_UPDATE(trigger->tg_event) ? trigger->tg_newtuple
 																	  : trigger->tg_trigtuple);
 }
 
+/* Are this operation's effects the innermost that are running? */
 static bool
 in_effect_of(const char *operation)
 {
@@ -46,6 +50,7 @@ in_effect_of(const char *operation)
 		   strcmp(gck_admission_contract(admission)->operation, operation) == 0;
 }
 
+/* Are the effects of one of these operations running?  Only the innermost count. */
 bool
 gck_guard_in_effect_of_any(const List *operations)
 {
@@ -59,6 +64,7 @@ gck_guard_in_effect_of_any(const List *operations)
 	return false;
 }
 
+/* Is an attachment's operation writing, or one that a guard on the whole table lets in? */
 bool
 gck_guard_passes_attachment(Relation table, const char *operation)
 {
@@ -89,7 +95,7 @@ gck_guard_is_being_restored(const TriggerData *trigger, GckTriggerKind truncate)
 		   gck_trigger_find(gck_triggers_of(table), truncate, NULL) == NULL;
 }
 
-/* By their bytes, since not every type has an equality, and some ignore letter case. */
+/* Have two values the same bytes? */
 bool
 gck_guard_same_value(NullableDatum a, NullableDatum b, bool byval, int length)
 {
@@ -176,6 +182,7 @@ refuse_unless_bypassed(const TriggerData *trigger, const char *column)
 
 PG_FUNCTION_INFO_V1(gatecheck_guard_table);
 
+/* The BEFORE trigger of a guarded table, for each row and for TRUNCATE. */
 Datum
 gatecheck_guard_table(PG_FUNCTION_ARGS)
 {
@@ -193,6 +200,7 @@ gatecheck_guard_table(PG_FUNCTION_ARGS)
 	return gck_guard_proceed(trigger);
 }
 
+/* Are the effects of one of the operations in this text[] running? */
 static bool
 in_effect_of_array(ArrayType *operations)
 {
@@ -229,6 +237,7 @@ gatecheck_ungated_change(PG_FUNCTION_ARGS)
 
 PG_FUNCTION_INFO_V1(gatecheck_guard_column);
 
+/* The AFTER trigger of a guarded column.  It fires only for a change that no effect made. */
 Datum
 gatecheck_guard_column(PG_FUNCTION_ARGS)
 {

@@ -9,24 +9,15 @@
 
 #include "trigger/install.h"
 
-/* Raises unless the function was called as a trigger. */
 extern TriggerData *gck_guard_trigger_data(FunctionCallInfo fcinfo);
-
-/* What a BEFORE trigger returns to let the write go on. */
 extern Datum gck_guard_proceed(const TriggerData *trigger);
-
-/* Are the effects of one of these operations running?  Only the innermost count. */
 extern bool gck_guard_in_effect_of_any(const List *operations);
-
-/* Is an attachment's operation writing, or one that a guard on the whole table lets in? */
 extern bool gck_guard_passes_attachment(Relation table, const char *operation);
 
 /* Is a parallel restore loading this partition?  "truncate" is the trigger that it would lack. */
 extern bool gck_guard_is_being_restored(const TriggerData *trigger, GckTriggerKind truncate);
-
 extern bool gck_guard_same_value(NullableDatum a, NullableDatum b, bool byval, int length);
 extern bool gck_guard_equal_values(NullableDatum a, NullableDatum b, Oid type, Oid collation);
-
 extern List *gck_guard_roles_in(Datum array);
 extern bool gck_guard_binds(const List *roles);
 

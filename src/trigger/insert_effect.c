@@ -37,9 +37,11 @@ struct GckInsertEffect
 	GckRowExpr *returning; /* its parameters are the contract's, then the row; may be NULL */
 };
 
+/* The table that a statement writes. */
 static Oid
 target_of(const Query *query)
 {
+	Assert(query->resultRelation > 0);
 	return rt_fetch(query->resultRelation, query->rtable)->relid;
 }
 
@@ -51,6 +53,7 @@ reaches(Oid target, Oid table)
 		   (get_rel_relispartition(table) && gck_inheritance_is_within(table, target));
 }
 
+/* Raises the error for an effect whose place no one row can take. */
 pg_noreturn static void
 refuse_insert(const GckContract *contract, const GckStep *effect, const char *reason)
 {
@@ -62,7 +65,7 @@ refuse_insert(const GckContract *contract, const GckStep *effect, const char *re
 		errhint("Give the contract one plain INSERT into the table, or use gate_guard."));
 }
 
-/* Through a view, a rewrite rule or MERGE: the effect would insert the row a second time. */
+/* Does this effect insert into the table through a view, a rewrite rule or MERGE? */
 static bool
 inserts_indirectly(const GckStep *effect, Oid table)
 {
@@ -84,12 +87,14 @@ inserts_indirectly(const GckStep *effect, Oid table)
 	return false;
 }
 
+/* Is this effect an INSERT that names the table, or a table that shares its rows? */
 static bool
 inserts_directly(const GckStep *effect, Oid table)
 {
 	return effect->query->commandType == CMD_INSERT && reaches(target_of(effect->query), table);
 }
 
+/* The contract's INSERT into the table; NULL if it has none.  Raises if it has several. */
 static const GckStep *
 find_insert(const GckContract *contract, Oid table)
 {
@@ -120,6 +125,7 @@ attached_column(const GckContract *contract, const GckStep *insert, AttrNumber a
 	return attnum;
 }
 
+/* The columns of the attached table that the contract's INSERT gives a value. */
 Bitmapset *
 gck_insert_effect_columns(const GckContract *contract, Relation table)
 {
@@ -138,6 +144,7 @@ gck_insert_effect_columns(const GckContract *contract, Relation table)
 	return columns;
 }
 
+/* Does a fragment use what an effect returns? */
 static bool
 uses_an_effect(const GckFragment *fragment)
 {
@@ -153,6 +160,7 @@ uses_an_effect(const GckFragment *fragment)
 	return false;
 }
 
+/* Raises unless the INSERT writes one row, whose values are known before any effect runs. */
 static void
 check_insert(const GckContract *contract, const GckStep *insert)
 {
@@ -175,6 +183,7 @@ as_select(Query *insert)
 {
 	Query *select = copyObject(insert);
 
+	Assert(insert->commandType == CMD_INSERT);
 	select->commandType = CMD_SELECT;
 	select->resultRelation = 0;
 	select->onConflict = NULL;
@@ -182,6 +191,7 @@ as_select(Query *insert)
 	return select;
 }
 
+/* Compiles the SELECT of the values that the INSERT would write. */
 static void
 compile_values(GckInsertEffect *insert_effect, Oid table)
 {
@@ -214,6 +224,7 @@ typedef struct Returning
 	Relation table;
 } Returning;
 
+/* Replaces a column in the INSERT's RETURNING list with that of the stored row. */
 static Node *
 returned_column(Var *var, replace_rte_variables_context *context)
 {
@@ -232,6 +243,7 @@ returned_column(Var *var, replace_rte_variables_context *context)
 										list_length(insert_effect->contract->variables));
 }
 
+/* Compiles the SELECT of what the INSERT would return. */
 static void
 compile_returning(GckInsertEffect *insert_effect, Relation table)
 {
@@ -245,6 +257,7 @@ compile_returning(GckInsertEffect *insert_effect, Relation table)
 	insert_effect->returning = gck_row_expr_create(insert_effect->plans, select);
 }
 
+/* Finds the contract's INSERT, checks it, and compiles its two halves. */
 static void
 compile(GckInsertEffect *insert_effect, Relation table)
 {
@@ -267,7 +280,7 @@ compile(GckInsertEffect *insert_effect, Relation table)
 		compile_returning(insert_effect, table);
 }
 
-/* It belongs to the current memory context. */
+/* Compiles a contract's INSERT as its owner, into a child of the current context. */
 static GckInsertEffect *
 build(const GckAttachment *attachment, const GckContract *contract)
 {
@@ -295,7 +308,7 @@ build(const GckAttachment *attachment, const GckContract *contract)
 	return insert_effect;
 }
 
-/* Hands it to the attachment, which lets go of any other for that version. */
+/* Hands a compiled INSERT to the attachment, which lets go of any other for that version. */
 static void
 remember(GckAttachment *attachment, GckInsertEffect *insert_effect)
 {
@@ -319,6 +332,10 @@ remember(GckAttachment *attachment, GckInsertEffect *insert_effect)
 	MemoryContextSwitchTo(caller);
 }
 
+/*
+ * Returns a contract's INSERT, compiled for this attachment and valid until the current context is
+ * reset.  Raises if the contract inserts into the table in a way whose place no one row can take.
+ */
 const GckInsertEffect *
 gck_insert_effect_get(GckAttachment *attachment, const GckContract *contract)
 {
@@ -347,13 +364,17 @@ gck_insert_effect_exists(const GckInsertEffect *insert_effect)
 	return insert_effect->insert != NULL;
 }
 
+/* Converts a json value, which has no equality, to jsonb. */
 static Datum
 json_as_jsonb(Datum json)
 {
 	return DirectFunctionCall1(jsonb_in, CStringGetDatum(TextDatumGetCString(json)));
 }
 
-/* 20.0 is 20, and JSON has no white space; but text that a collation calls equal may not be. */
+/*
+ * Does the row hold what the INSERT would write?  20.0 is 20, and JSON has no white space; but text
+ * that a collation calls equal may not be.
+ */
 static bool
 holds_value(const GckAdmission *admission, Form_pg_attribute column, Datum held,
 			NullableDatum written)
@@ -375,6 +396,7 @@ holds_value(const GckAdmission *admission, Form_pg_attribute column, Datum held,
 	return DatumGetBool(FunctionCall2(&type->eq_opr_finfo, held, written.value));
 }
 
+/* Fills each NULL with the INSERT's value, and fails the effect gate for any other difference. */
 static void
 fill_or_compare(const GckInsertEffect *insert_effect, GckAdmission *admission, ParamListInfo row,
 				const NullableDatum *values)
@@ -399,6 +421,10 @@ fill_or_compare(const GckInsertEffect *insert_effect, GckAdmission *admission, P
 	}
 }
 
+/*
+ * Fills the row's NULLs with what the INSERT would write, and fails the effect gate if it holds
+ * anything else.  It runs as the contract's owner, and may raise as a step does.
+ */
 void
 gck_insert_effect_fill(const GckInsertEffect *insert_effect, GckAdmission *admission,
 					   ParamListInfo row)
@@ -439,6 +465,7 @@ return_stored_row(void *arg, ParamListInfo params)
 	return gck_row_expr_run(stored->insert_effect->returning, both);
 }
 
+/* Runs the contract's other effects, for a row that has been stored. */
 void
 gck_insert_effect_apply(const GckInsertEffect *insert_effect, GckAdmission *admission,
 						ParamListInfo row)

@@ -79,6 +79,7 @@ find_roles(Node *node, List **roles)
 	return expression_tree_walker(node, find_roles, roles);
 }
 
+/* The column that a GCK_TRIGGER_COLUMN compares, under its present name; NULL if there is none. */
 const char *
 gck_trigger_column(Relation table, const Trigger *trigger)
 {
@@ -113,7 +114,7 @@ gck_trigger_is_condition(Oid function)
 	return false;
 }
 
-/* Returns NULL for someone else's. */
+/* Describes a trigger of ours.  Returns NULL for someone else's. */
 static GckTrigger *
 recognize(Relation table, const Trigger *trigger)
 {
@@ -149,6 +150,7 @@ recognize(Relation table, const Trigger *trigger)
 	return kind == GCK_TRIGGER_COLUMN && ours->column == NULL ? NULL : ours;
 }
 
+/* Our triggers on an open table, as a list of GckTrigger. */
 List *
 gck_triggers_of(Relation table)
 {
@@ -166,6 +168,7 @@ gck_triggers_of(Relation table)
 	return triggers;
 }
 
+/* The same for a table that may be gone.  It is locked only while they are read. */
 List *
 gck_triggers_of_relid(Oid relid)
 {
@@ -179,11 +182,13 @@ gck_triggers_of_relid(Oid relid)
 	return triggers;
 }
 
+/* The trigger of this kind in a list, for this column if one is given; NULL if there is none. */
 const GckTrigger *
 gck_trigger_find(const List *triggers, GckTriggerKind kind, const char *column)
 {
 	ListCell *cell;
 
+	Assert(column == NULL || kind == GCK_TRIGGER_COLUMN);
 	foreach(cell, triggers)
 	{
 		const GckTrigger *trigger = lfirst(cell);
@@ -209,7 +214,8 @@ gck_trigger_is_inherited(Oid relid, const GckTrigger *trigger)
 	return false;
 }
 
-/* The tables that have a guard or an attachment, by name, without the partitions that have copies.
+/*
+ * The tables that have a guard or an attachment, by name, without the partitions that have copies.
  */
 List *
 gck_trigger_gated_tables(void)
@@ -229,6 +235,7 @@ gck_trigger_gated_tables(void)
 	return tables;
 }
 
+/* A trigger's arguments, as SQL literals with commas between them. */
 static char *
 argument_list(const List *arguments)
 {
@@ -241,6 +248,7 @@ argument_list(const List *arguments)
 	return text.data;
 }
 
+/* Has any table in the tree a trigger of this name? */
 static bool
 name_is_taken(const List *tree, const char *name)
 {
@@ -254,7 +262,10 @@ name_is_taken(const List *tree, const char *name)
 	return false;
 }
 
-/* A long column name is cut short, and a renamed column's trigger keeps its name. */
+/*
+ * Names a new trigger.  A long column name is cut short, and a renamed column's trigger keeps its
+ * name.
+ */
 static const char *
 choose_name(const List *tree, const GckTrigger *trigger)
 {
@@ -302,6 +313,7 @@ create_on(Oid relid, const GckTrigger *trigger, const char *name, char firing)
 	CreateTrigStmt *create;
 	char *sql;
 
+	Assert(trigger->roles == NIL || trigger->kind <= GCK_TRIGGER_COLUMN);
 	sql = psprintf("CREATE TRIGGER t AFTER INSERT ON t %s EXECUTE FUNCTION gatecheck.%s(%s)",
 				   when ? psprintf("WHEN (%s)", when) : "", template->function, arguments);
 	create =
@@ -315,6 +327,7 @@ create_on(Oid relid, const GckTrigger *trigger, const char *name, char firing)
 	CommandCounterIncrement();
 }
 
+/* Does the table lack this trigger?  Raises if it cannot have it, or has one that differs. */
 static bool
 needs_trigger(Oid relid, const GckTrigger *trigger)
 {
@@ -336,6 +349,7 @@ needs_trigger(Oid relid, const GckTrigger *trigger)
 	return existing == NULL;
 }
 
+/* Creates a trigger on each table of a tree that lacks it. */
 void
 gck_trigger_create(const List *tree, const GckTrigger *trigger)
 {
@@ -343,6 +357,8 @@ gck_trigger_create(const List *tree, const GckTrigger *trigger)
 	const char *name = choose_name(tree, trigger);
 	GckRunAs run_as;
 	ListCell *cell;
+
+	Assert(tree != NIL && (trigger->kind == GCK_TRIGGER_COLUMN) == (trigger->column != NULL));
 
 	/* The table's owner may have no access to our schema. */
 	gck_run_as_enter(&run_as, owner);
@@ -358,6 +374,7 @@ gck_trigger_create(const List *tree, const GckTrigger *trigger)
 	gck_run_as_leave(&run_as);
 }
 
+/* Drops the trigger of this kind and column from each table of a tree that has it. */
 void
 gck_trigger_drop(const List *tree, GckTriggerKind kind, const char *column)
 {
@@ -377,6 +394,7 @@ gck_trigger_drop(const List *tree, GckTriggerKind kind, const char *column)
 	}
 }
 
+/* Adds the triggers that follow rows between partitions, if the tree needs them. */
 void
 gck_trigger_follow_moves(const List *tree)
 {

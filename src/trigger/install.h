@@ -45,8 +45,6 @@ extern List *gck_triggers_of(Relation table);
 extern List *gck_triggers_of_relid(Oid relid);
 extern const GckTrigger *gck_trigger_find(const List *triggers, GckTriggerKind kind,
 										  const char *column);
-
-/* The column that a GCK_TRIGGER_COLUMN compares, under its present name; NULL if there is none. */
 extern const char *gck_trigger_column(Relation table, const Trigger *trigger);
 
 /*
@@ -56,8 +54,6 @@ extern const char *gck_trigger_column(Relation table, const Trigger *trigger);
  */
 extern void gck_trigger_create(const List *tree, const GckTrigger *trigger);
 extern void gck_trigger_drop(const List *tree, GckTriggerKind kind, const char *column);
-
-/* Adds the triggers that follow rows between partitions, if the tree needs them. */
 extern void gck_trigger_follow_moves(const List *tree);
 
 #endif

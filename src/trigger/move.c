@@ -3,7 +3,7 @@
  *		Following a row that an UPDATE moves to another partition.
  *
  * The server fires BEFORE UPDATE for such a row, and from then on treats it as a DELETE and an
- * INSERT.  So the old row is noted, and compared with the new one once that has been stored.
+ * INSERT.  So the old row is kept, and compared with the new one once that has been stored.
  */
 #include "postgres.h"
 
@@ -31,6 +31,7 @@ typedef struct Move
 	bool left; /* otherwise it may be an UPDATE like any other */
 } Move;
 
+/* The state that the BEFORE UPDATE trigger left for this trigger's row; NULL if it left none. */
 static Move *
 move_of(const TriggerData *trigger)
 {
@@ -42,12 +43,14 @@ move_of(const TriggerData *trigger)
 	return move;
 }
 
+/* In a BEFORE DELETE trigger: is the row only leaving for another partition? */
 bool
 gck_move_is_leaving(const TriggerData *trigger)
 {
 	return move_of(trigger) != NULL;
 }
 
+/* In a BEFORE INSERT trigger: the partition that the row has left, or NULL if it is a new one. */
 Relation
 gck_move_origin(void)
 {
@@ -104,12 +107,16 @@ keeps_column(const Move *move, HeapTuple after, const char *name)
 								  column->attcollation);
 }
 
-/* "after" is NULL for a row that goes where it cannot be followed, so that anything may change. */
+/*
+ * Raises if a moved row changed what it may not.  "after" is NULL for a row that goes where it
+ * cannot be followed, so that anything may change.
+ */
 static void
 check_move(const Move *move, HeapTuple after)
 {
 	ListCell *cell;
 
+	Assert(move->left);
 	foreach(cell, gck_triggers_of(move->origin))
 	{
 		const GckTrigger *trigger = lfirst(cell);
@@ -126,6 +133,7 @@ check_move(const Move *move, HeapTuple after)
 	}
 }
 
+/* Will we see the row arrive, whichever partition it goes to? */
 static bool
 all_partitions_are_followed(Relation partition)
 {
@@ -136,6 +144,7 @@ all_partitions_are_followed(Relation partition)
 
 PG_FUNCTION_INFO_V1(gatecheck_follow_row);
 
+/* Keeps the old row before an UPDATE, and marks it as having left if a DELETE follows. */
 Datum
 gatecheck_follow_row(PG_FUNCTION_ARGS)
 {

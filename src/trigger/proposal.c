@@ -53,15 +53,16 @@ typedef struct Scope
 	bool saw_whole_row;
 } Scope;
 
+/* Adds the columns that an expression uses to those that the verdict rests on. */
 static bool
-note_columns(Node *node, GckAttachment *attachment)
+add_checked_columns(Node *node, GckAttachment *attachment)
 {
 	if (node != NULL && IsA(node, Param))
 		attachment->checked = bms_add_member(attachment->checked, ((Param *) node)->paramid);
-	return expression_tree_walker(node, note_columns, attachment);
+	return expression_tree_walker(node, add_checked_columns, attachment);
 }
 
-/* InvalidAttrNumber if no column has that name, or had it. */
+/* The column that has this name, or had it; InvalidAttrNumber if there is none. */
 static AttrNumber
 column_named(const Scope *scope, const char *name)
 {
@@ -73,7 +74,7 @@ column_named(const Scope *scope, const char *name)
 	return (AttrNumber) attnum;
 }
 
-/* NEW, and NEW.<column>. */
+/* The parser's hook for NEW, and for NEW.<column>. */
 static Node *
 resolve_new(ParseState *parser, ColumnRef *reference)
 {
@@ -99,10 +100,11 @@ resolve_new(ParseState *parser, ColumnRef *reference)
 	if (attnum == 0)
 		scope->saw_whole_row = true;
 	else
-		note_columns(column, scope->attachment);
+		add_checked_columns(column, scope->attachment);
 	return column;
 }
 
+/* Makes the parser resolve NEW. */
 static void
 install_hooks(ParseState *parser, void *scope)
 {
@@ -110,7 +112,7 @@ install_hooks(ParseState *parser, void *scope)
 	parser->p_ref_hook_state = scope;
 }
 
-/* The position is in our text, not in the statement that the client sent. */
+/* Makes an error point into our text, and not into the statement that the client sent. */
 static void
 show_position(void *text)
 {
@@ -124,7 +126,7 @@ show_position(void *text)
 	}
 }
 
-/* "text" is what would follow the word SELECT. */
+/* Parses and analyzes text that would follow the word SELECT. */
 static Query *
 analyze(Scope *scope, const char *text)
 {
@@ -138,13 +140,14 @@ analyze(Scope *scope, const char *text)
 	return select;
 }
 
+/* Compiles the proposal or the context, cast to the wanted type.  "what" names it in errors. */
 static GckRowExpr *
 compile_expression(Scope *scope, const char *what, const char *text, Oid wanted)
 {
 	GckAttachment *attachment = scope->attachment;
 	Query *select = analyze(scope, text);
 	TargetEntry *target;
-	GckRowExpr *formula;
+	GckRowExpr *expr;
 	Oid type;
 
 	if (list_length(select->targetList) != 1 || select->jointree->fromlist != NIL ||
@@ -162,11 +165,11 @@ compile_expression(Scope *scope, const char *what, const char *text, Oid wanted)
 			errhint("Build it with jsonb_build_object or to_jsonb."));
 	target->expr = (Expr *) coerce_to_target_type(NULL, (Node *) target->expr, type, wanted, -1,
 												  COERCION_EXPLICIT, COERCE_EXPLICIT_CAST, -1);
-	formula = gck_row_expr_create(attachment->plans, select);
+	expr = gck_row_expr_create(attachment->plans, select);
 	if (scope->saw_whole_row)
-		attachment->over_whole_row = lappend(attachment->over_whole_row, formula);
+		attachment->over_whole_row = lappend(attachment->over_whole_row, expr);
 	scope->saw_whole_row = false;
-	return formula;
+	return expr;
 }
 
 /* That very name, or else the only one that differs from it in letter case alone; or NULL. */
@@ -178,6 +181,7 @@ match_name(const List *names, const char *name)
 	return position < 0 ? NULL : list_nth(names, position);
 }
 
+/* The names of a table's columns. */
 static List *
 present_names(TupleDesc columns)
 {
@@ -191,6 +195,7 @@ present_names(TupleDesc columns)
 	return names;
 }
 
+/* The names that columns have had since the table was attached. */
 static List *
 former_names(GckJson renamed)
 {
@@ -240,6 +245,7 @@ make_field(const GckShape *root, const char *name, Form_pg_attribute column, Str
 	return field;
 }
 
+/* Compiles the SELECT of the columns that a version's schema names. */
 static FieldSet *
 compile_fields(Scope *scope, const GckVersion *version)
 {
@@ -264,6 +270,10 @@ compile_fields(Scope *scope, const GckVersion *version)
 	return set;
 }
 
+/*
+ * Compiles the proposal and the context.  "table" is the one that was attached, and the
+ * attachment's settings are imposed.
+ */
 void
 gck_proposal_compile(GckAttachment *attachment, Relation table, const List *versions)
 {
@@ -272,6 +282,7 @@ gck_proposal_compile(GckAttachment *attachment, Relation table, const List *vers
 				   former_names(gck_json_root(source->renamed)), false};
 	ListCell *cell;
 
+	Assert(RelationGetRelid(table) == source->relid && versions != NIL);
 	if (source->context)
 		attachment->context = compile_expression(&scope, "context", source->context, JSONBOID);
 	if (source->proposal)
@@ -281,6 +292,7 @@ gck_proposal_compile(GckAttachment *attachment, Relation table, const List *vers
 			lappend(attachment->field_sets, compile_fields(&scope, lfirst(cell)));
 }
 
+/* Raises if the columns alone could never make a proposal that passes the schema. */
 void
 gck_proposal_check_fields(const GckAttachment *attachment)
 {
@@ -295,6 +307,7 @@ gck_proposal_check_fields(const GckAttachment *attachment)
 				errhint("Pass proposal => an expression that builds the proposal from NEW."));
 }
 
+/* Appends a field's value as JSON. */
 static void
 append_value(StringInfo json, const Field *field, NullableDatum value)
 {
@@ -306,6 +319,7 @@ append_value(StringInfo json, const Field *field, NullableDatum value)
 		appendStringInfoString(json, TextDatumGetCString(value.value));
 }
 
+/* Sets the request's text to the JSON object of a row's fields. */
 static void
 write_fields(const FieldSet *set, ParamListInfo row, GckRequest *request)
 {
@@ -355,11 +369,11 @@ propose_columns(const GckAttachment *attachment, ParamListInfo row, GckRequest *
 	}
 }
 
-/* NULL for a null. */
+/* Evaluates the proposal or the context for a row.  Returns NULL for a null. */
 static void *
-evaluate(const char *what, const GckRowExpr *formula, ParamListInfo row)
+evaluate(const char *what, const GckRowExpr *expr, ParamListInfo row)
 {
-	const NullableDatum *value = gck_row_expr_run(formula, row);
+	const NullableDatum *value = gck_row_expr_run(expr, row);
 
 	if (value == NULL)
 		ereport(ERROR, errcode(ERRCODE_CARDINALITY_VIOLATION),
@@ -368,6 +382,7 @@ evaluate(const char *what, const GckRowExpr *formula, ParamListInfo row)
 	return value->isnull ? NULL : PG_DETOAST_DATUM(value->value);
 }
 
+/* Sets the request's text, and its context before any grant is applied. */
 void
 gck_proposal_make(const GckAttachment *attachment, ParamListInfo row, GckRequest *request)
 {
@@ -390,6 +405,10 @@ gck_proposal_make(const GckAttachment *attachment, ParamListInfo row, GckRequest
 		request->context = gck_json_empty_object();
 }
 
+/*
+ * Would the two rows give another proposal or context?  Only its results tell which columns an
+ * expression takes from the whole row.
+ */
 bool
 gck_proposal_differs(const GckAttachment *attachment, ParamListInfo before, ParamListInfo after)
 {

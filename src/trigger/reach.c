@@ -236,6 +236,7 @@ check_write(Oid role, Oid relid, int events)
 	uint64 read_at = generation;
 	Relation table;
 
+	Assert(events != 0);
 	if (entry->generation == generation && entry->relid == relid && entry->role == reach.role &&
 		entry->events == events)
 		return;

@@ -12,6 +12,7 @@
 #include "trigger/refusal.h"
 #include "json/document.h"
 
+/* Raises QG004 with this message. */
 void
 gck_refuse_unchecked(Relation table, const char *message, const char *hint)
 {
@@ -30,6 +31,7 @@ gck_refuse_unchecked(Relation table, const char *message, const char *hint)
 			errhidestmt(true), errhidecontext(true));
 }
 
+/* Raises QG004 for a direct write to a column or, without one, to the table. */
 void
 gck_refuse_write(Relation table, const char *column, const List *operations)
 {
@@ -51,14 +53,20 @@ gck_refuse_write(Relation table, const char *column, const List *operations)
 		hint.data);
 }
 
+/* The SQLSTATE for a verdict that is not a commit. */
 static int
 sqlstate_of(GckAction action)
 {
+	Assert(action != GCK_ACTION_COMMIT);
 	if (action == GCK_ACTION_HOLD)
 		return ERRCODE_GATE_HOLD;
 	return action == GCK_ACTION_RELOAD ? ERRCODE_GATE_RELOAD : ERRCODE_GATE_REJECT;
 }
 
+/*
+ * Counts a verdict that is not a commit, and raises it as QG001, QG002 or QG003.  "applied": its
+ * effects ran.
+ */
 void
 gck_refuse_row(Relation table, GckAdmission *admission, bool applied)
 {

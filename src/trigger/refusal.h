@@ -9,13 +9,9 @@
 
 #include "admit/row.h"
 
-/* Each raises QG004.  Without a column, the write is to the table as a whole. */
 pg_noreturn extern void gck_refuse_write(Relation table, const char *column,
 										 const List *operations);
 pg_noreturn extern void gck_refuse_unchecked(Relation table, const char *message, const char *hint);
-
-/* Counts a verdict that is not a commit, and raises it as QG001, QG002 or QG003.  "applied": its
- * effects ran. */
 pg_noreturn extern void gck_refuse_row(Relation table, GckAdmission *admission, bool applied);
 
 #endif

@@ -30,6 +30,7 @@ typedef struct OneRow
 	NullableDatum *values;
 } OneRow;
 
+/* Is this SELECT nothing but a list of expressions? */
 static bool
 is_bare_list(const Query *select)
 {
@@ -40,27 +41,32 @@ is_bare_list(const Query *select)
 		   select->groupingSets == NIL;
 }
 
+/*
+ * Plans an analyzed SELECT.  It lives in the current memory context, which must last as long as the
+ * set's.
+ */
 GckRowExpr *
 gck_row_expr_create(GckPlans *plans, Query *select)
 {
-	GckRowExpr *formula = palloc0(sizeof(GckRowExpr));
+	GckRowExpr *expr = palloc0(sizeof(GckRowExpr));
 	ListCell *cell;
 
-	formula->plans = plans;
-	formula->columns = ExecCleanTypeFromTL(select->targetList);
+	Assert(select->commandType == CMD_SELECT);
+	expr->plans = plans;
+	expr->columns = ExecCleanTypeFromTL(select->targetList);
 	if (!is_bare_list(select))
 	{
 		gck_tables_check_query(select, GCK_TABLE_CONSULT);
-		formula->statement = gck_statement_create(plans, select, "", false);
-		return formula;
+		expr->statement = gck_statement_create(plans, select, "", false);
+		return expr;
 	}
 	foreach(cell, select->targetList)
-		formula->expressions =
-			lappend(formula->expressions,
-					gck_expression_create(plans, lfirst_node(TargetEntry, cell)->expr));
-	return formula;
+		expr->expressions = lappend(
+			expr->expressions, gck_expression_create(plans, lfirst_node(TargetEntry, cell)->expr));
+	return expr;
 }
 
+/* Keeps a statement's first row, and forgets it again if there is a second. */
 static bool
 take_row(void *arg, const Datum *values, const bool *nulls)
 {
@@ -71,29 +77,34 @@ take_row(void *arg, const Datum *values, const bool *nulls)
 	return first;
 }
 
+/* Runs a SELECT that needs the executor. */
 static NullableDatum *
-run_statement(const GckRowExpr *formula, ParamListInfo params)
+run_statement(const GckRowExpr *expr, ParamListInfo params)
 {
-	GckOpenPlans *open = gck_plans_reopen(formula->plans);
-	OneRow row = {formula->columns, NULL};
+	GckOpenPlans *open = gck_plans_reopen(expr->plans);
+	OneRow row = {expr->columns, NULL};
 
 	PushActiveSnapshot(GetTransactionSnapshot());
-	gck_statement_run(formula->statement, params, take_row, &row);
+	gck_statement_run(expr->statement, params, take_row, &row);
 	PopActiveSnapshot();
 	gck_plans_close(open);
 	return row.values;
 }
 
+/*
+ * Returns its values in the current context, or NULL unless there is exactly one row.  The set
+ * must have been opened earlier in the statement, and its role and settings entered.
+ */
 NullableDatum *
-gck_row_expr_run(const GckRowExpr *formula, ParamListInfo params)
+gck_row_expr_run(const GckRowExpr *expr, ParamListInfo params)
 {
 	NullableDatum *values;
 	ListCell *cell;
 
-	if (formula->statement)
-		return run_statement(formula, params);
-	values = palloc(sizeof(NullableDatum) * formula->columns->natts);
-	foreach(cell, formula->expressions)
+	if (expr->statement)
+		return run_statement(expr, params);
+	values = palloc(sizeof(NullableDatum) * expr->columns->natts);
+	foreach(cell, expr->expressions)
 	{
 		NullableDatum *value = &values[foreach_current_index(cell)];
 
@@ -102,6 +113,7 @@ gck_row_expr_run(const GckRowExpr *formula, ParamListInfo params)
 	return values;
 }
 
+/* Takes a set's locks for the rest of the transaction.  Returns false if it is stale. */
 bool
 gck_row_expr_lock(GckPlans *plans)
 {
@@ -118,6 +130,7 @@ typedef struct RowSource
 	int offset;
 } RowSource;
 
+/* Replaces each column in a generated column's expression with its parameter. */
 static Node *
 replace_columns(Node *node, RowSource *row)
 {
@@ -126,6 +139,7 @@ replace_columns(Node *node, RowSource *row)
 	return expression_tree_mutator(node, replace_columns, row);
 }
 
+/* The row as a value of the table's type. */
 static Expr *
 whole_row(Relation table, int offset)
 {
@@ -139,12 +153,17 @@ whole_row(Relation table, int offset)
 	return (Expr *) row;
 }
 
+/*
+ * A column of a row whose values are parameters, numbered from "offset" + 1 as in the table; or
+ * the whole row, for attnum 0.  A generated column is spelled out, since a new row lacks it.
+ */
 Expr *
 gck_row_expr_column(Relation table, AttrNumber attnum, int offset)
 {
 	Form_pg_attribute column;
 	Param *param;
 
+	Assert(attnum <= RelationGetNumberOfAttributes(table) && offset >= 0);
 	if (attnum < 0)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("cannot use a system column of attached table \"%s\"",

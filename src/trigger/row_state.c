@@ -8,67 +8,72 @@
 
 #include "trigger/row_state.h"
 
-typedef struct Note
+typedef struct State
 {
 	dlist_node link;
 	MemoryContextCallback on_reset;
 	MemoryContext memory; /* NULL once removed */
 	GckRowStateKind kind;
 	void *content;
-} Note;
+} State;
 
-static dlist_head notes = DLIST_STATIC_INIT(notes);
+static dlist_head states = DLIST_STATIC_INIT(states);
 
+/* Makes a state impossible to find.  It is also called when the state's context is reset. */
 static void
 unlist(void *arg)
 {
-	Note *note = arg;
+	State *state = arg;
 
-	if (note != NULL && note->memory != NULL)
+	if (state != NULL && state->memory != NULL)
 	{
-		dlist_delete(&note->link);
-		note->memory = NULL;
+		dlist_delete(&state->link);
+		state->memory = NULL;
 	}
 }
 
-static Note *
+/* The state of this kind that belongs to the current memory context; NULL if there is none. */
+static State *
 find(GckRowStateKind kind)
 {
 	dlist_iter iter;
 
-	dlist_foreach(iter, &notes)
+	dlist_foreach(iter, &states)
 	{
-		Note *note = dlist_container(Note, link, iter.cur);
+		State *state = dlist_container(State, link, iter.cur);
 
-		if (note->memory == CurrentMemoryContext && note->kind == kind)
-			return note;
+		if (state->memory == CurrentMemoryContext && state->kind == kind)
+			return state;
 	}
 	return NULL;
 }
 
+/* Starts a zeroed state for the current row, in place of any earlier one of that kind. */
 void *
 gck_row_state_add(GckRowStateKind kind, size_t size)
 {
-	Note *note = palloc(sizeof(Note));
+	State *state = palloc(sizeof(State));
 
-	*note = (Note){.on_reset = {unlist, note},
-				   .memory = CurrentMemoryContext,
-				   .kind = kind,
-				   .content = palloc0(size)};
+	*state = (State){.on_reset = {unlist, state},
+					 .memory = CurrentMemoryContext,
+					 .kind = kind,
+					 .content = palloc0(size)};
 	gck_row_state_remove(kind);
-	MemoryContextRegisterResetCallback(CurrentMemoryContext, &note->on_reset);
-	dlist_push_head(&notes, &note->link);
-	return note->content;
+	MemoryContextRegisterResetCallback(CurrentMemoryContext, &state->on_reset);
+	dlist_push_head(&states, &state->link);
+	return state->content;
 }
 
+/* The current row's state of this kind; NULL if there is none. */
 void *
 gck_row_state_find(GckRowStateKind kind)
 {
-	Note *note = find(kind);
+	State *state = find(kind);
 
-	return note ? note->content : NULL;
+	return state ? state->content : NULL;
 }
 
+/* Ends the current row's state of this kind.  It can no longer be found, but stays in memory. */
 void
 gck_row_state_remove(GckRowStateKind kind)
 {

@@ -3,7 +3,7 @@
  *		What one trigger leaves for a later one that fires for the same row.
  *
  * The executor calls a row's BEFORE triggers, and the WHEN conditions of its AFTER triggers, in one
- * memory context, which it resets before the next row.  A note lives in that context and is found
+ * memory context, which it resets before the next row.  A state lives in that context and is found
  * only from it, so no other statement can see it, and no error or dropped row can leave it behind.
  */
 #ifndef GCK_TRIGGER_ROW_STATE_H
@@ -15,13 +15,8 @@ typedef enum GckRowStateKind
 	GCK_ROW_STATE_MOVE
 } GckRowStateKind;
 
-/* Returns zeroed room, and takes the place of any earlier note of that kind. */
 extern void *gck_row_state_add(GckRowStateKind kind, size_t size);
-
-/* NULL if there is none. */
 extern void *gck_row_state_find(GckRowStateKind kind);
-
-/* It can no longer be found, but stays in memory. */
 extern void gck_row_state_remove(GckRowStateKind kind);
 
 #endif

@@ -16,9 +16,11 @@
 #include "catalog/private.h"
 #include "trigger/attachment.h"
 
+/* Stores an attachment.  Its table has none. */
 void
 gck_attachment_insert(const GckAttachmentSource *source)
 {
+	Assert(source->operation != NULL && source->settings != NULL);
 	gck_private_execute(
 		"INSERT INTO gatecheck.attachment VALUES ($1, $2, $3, $4, $5, $6)",
 		GCK_VALUES(gck_value(REGCLASSOID, source->relid), gck_text_value(source->operation),
@@ -28,6 +30,7 @@ gck_attachment_insert(const GckAttachmentSource *source)
 	CommandCounterIncrement();
 }
 
+/* The attachment that was made on this very table; NULL if there is none. */
 static GckAttachmentSource *
 read_own(Oid relid)
 {
@@ -68,6 +71,7 @@ change_own(Oid relid, const char *sql, int count, const GckValue *parameters)
 	CommandCounterIncrement();
 }
 
+/* Deletes a table's own attachment, if it has one. */
 void
 gck_attachment_delete(Oid relid)
 {
@@ -75,6 +79,7 @@ gck_attachment_delete(Oid relid)
 			   GCK_VALUES(gck_value(REGCLASSOID, relid)));
 }
 
+/* Records that a column of an attached table has a new name. */
 void
 gck_attachment_rename(Oid relid, const char *former, const char *present)
 {
@@ -87,7 +92,10 @@ gck_attachment_rename(Oid relid, const char *former, const char *present)
 		GCK_VALUES(gck_value(REGCLASSOID, relid), gck_text_value(former), gck_text_value(present)));
 }
 
-/* Looks first without the extension's help, which refuses until it has been updated. */
+/*
+ * Deletes the attachments of dropped tables.  It looks first without the extension's help, which
+ * refuses until it has been updated.
+ */
 void
 gck_attachment_forget(const List *dropped)
 {
@@ -119,6 +127,7 @@ gck_attachment_forget(const List *dropped)
 		gck_attachment_delete(lfirst_oid(cell));
 }
 
+/* The attachment of this table or of its nearest ancestor that has one; NULL if none has. */
 GckAttachmentSource *
 gck_attachment_read(Oid relid)
 {
