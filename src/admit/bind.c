@@ -14,12 +14,14 @@
 #include "json/parse.h"
 #include "json/pointer.h"
 
+/* Finds a variable's value in its document; absent if there is none. */
 static GckJson
 locate(const GckAdmission *admission, const GckVariable *variable, int element)
 {
 	GckJson value;
 	ListCell *cell;
 
+	Assert(variable->shape != NULL);
 	if (variable->source == GCK_FROM_ELEMENT)
 		value = admission->bindings.steps[variable->loop->id].elements[element].value;
 	else if (variable->source == GCK_FROM_CONTEXT)
@@ -31,6 +33,7 @@ locate(const GckAdmission *admission, const GckVariable *variable, int element)
 	return value;
 }
 
+/* Is the variable part of the context, which the application wrote and not the model? */
 static bool
 is_from_context(const GckVariable *variable)
 {
@@ -39,6 +42,7 @@ is_from_context(const GckVariable *variable)
 	return variable->source == GCK_FROM_CONTEXT;
 }
 
+/* Where in the proposal an element of a gate_each is; empty if it is the context's. */
 const char *
 gck_bind_element_pointer(const GckAdmission *admission, const GckStep *loop, int element)
 {
@@ -80,6 +84,7 @@ document_violation(const GckAdmission *admission, const GckVariable *variable, i
 	return gck_violation(code, gck_bind_pointer(admission, variable, element), detail);
 }
 
+/* The violation for a field that does not fit the SQL type that it is used as. */
 GckViolation *
 gck_bind_unfit(const GckAdmission *admission, const GckVariable *variable, int element)
 {
@@ -87,6 +92,7 @@ gck_bind_unfit(const GckAdmission *admission, const GckVariable *variable, int e
 							  psprintf("Expected %s.", gck_datum_expected(variable->type)));
 }
 
+/* Converts a document's field to its variable's type.  An absent or null one stays NULL. */
 static void
 bind_field(GckAdmission *admission, const GckVariable *variable, int element, ParamExternData *cell)
 {
@@ -105,6 +111,7 @@ bind_field(GckAdmission *admission, const GckVariable *variable, int element, Pa
 		cell->pflags = GCK_VALUE_UNFIT;
 }
 
+/* Gives a parameter a value that is known and not null. */
 static void
 set_value(ParamExternData *cell, Datum value)
 {
@@ -113,6 +120,7 @@ set_value(ParamExternData *cell, Datum value)
 	cell->pflags = 0;
 }
 
+/* Gives a variable its value for one element, or marks it as waiting for a step. */
 static void
 bind_variable(GckAdmission *admission, const GckVariable *variable, int element,
 			  ParamExternData *cell)
@@ -148,6 +156,7 @@ bind_variable(GckAdmission *admission, const GckVariable *variable, int element,
 	}
 }
 
+/* Reads the clock for gate.now, if the contract uses it. */
 void
 gck_bind_now(GckAdmission *admission)
 {

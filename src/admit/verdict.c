@@ -207,7 +207,13 @@ gck_verdict_absorb(GckAdmission *admission, ErrorData *error)
 	switch (admission->running.on_error)
 	{
 		case GCK_ERROR_REJECTS:
-			gck_verdict_add_error(admission, step->gate, violation_for(admission, error));
+			/* The model can mend a spelling, in whichever step it came to light. */
+			if (error->sqlerrcode == ERRCODE_GATE_NOT_ISO_8601)
+				gck_verdict_add_error(
+					admission, GCK_GATE_SCHEMA,
+					gck_step_violation(admission, "type", pstrdup(error->message)));
+			else
+				gck_verdict_add_error(admission, step->gate, violation_for(admission, error));
 			break;
 		case GCK_ERROR_KEEPS_VERDICT:
 			break;

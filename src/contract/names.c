@@ -26,18 +26,21 @@ typedef struct Reference
 	bool tentative; /* the server has resolved it, so our not knowing it is no error */
 } Reference;
 
+/* One of the dotted parts of a name. */
 static const char *
 part(const Reference *reference, int index)
 {
 	return strVal(list_nth(reference->ref->fields, index));
 }
 
+/* How many dotted parts the name has. */
 static int
 count_parts(const Reference *reference)
 {
 	return list_length(reference->ref->fields);
 }
 
+/* Do two lists of field names lead to the same place? */
 static bool
 same_path(const List *a, const List *b)
 {
@@ -115,6 +118,7 @@ was_quoted(const Reference *reference, int index)
 	return *c == '"';
 }
 
+/* The first few names, joined with commas for a hint. */
 static char *
 list_names(const List *names)
 {
@@ -221,6 +225,7 @@ resolve_element(const Reference *reference, GckStep *each)
 	return resolve_path(reference, variable, strcmp(part(reference, 1), "value") == 0 ? 2 : 1);
 }
 
+/* The variable for one of a step's columns. */
 GckVariable *
 gck_names_column(GckCompiler *compiler, GckStep *step, int position)
 {
@@ -237,9 +242,11 @@ gck_names_column(GckCompiler *compiler, GckStep *step, int position)
 		.loop = step->kind == GCK_STEP_TOTAL ? NULL : step->loop,
 	};
 
+	Assert(position >= 0 && !column->attisdropped);
 	return intern(compiler, &variable);
 }
 
+/* Is the name of the form a.b?  Raises if not, unless the server has resolved it. */
 static bool
 has_two_parts(const Reference *reference)
 {
@@ -251,6 +258,7 @@ has_two_parts(const Reference *reference)
 	return count_parts(reference) == 2;
 }
 
+/* Resolves <step>.column. */
 static GckVariable *
 resolve_column(const Reference *reference, GckStep *step)
 {
@@ -273,6 +281,7 @@ resolve_column(const Reference *reference, GckStep *step)
 	return position < 0 ? NULL : gck_names_column(reference->compiler, step, position);
 }
 
+/* Resolves gate.now and its like. */
 static GckVariable *
 resolve_gate(const Reference *reference)
 {
@@ -296,6 +305,7 @@ resolve_gate(const Reference *reference)
 	return position < 0 ? NULL : intern(reference->compiler, &known[position]);
 }
 
+/* Resolves a name that starts with a step's.  Raises if that step runs later. */
 static GckVariable *
 resolve_step(const Reference *reference)
 {
@@ -324,6 +334,7 @@ resolve_step(const Reference *reference)
 	return NULL;
 }
 
+/* The variable that a name stands for, or NULL if it is not the contract's. */
 static GckVariable *
 resolve(const Reference *reference)
 {
@@ -347,6 +358,7 @@ resolve(const Reference *reference)
 	return resolve_step(reference);
 }
 
+/* Makes a parameter for a variable, and notes that the current fragment uses it. */
 Param *
 gck_names_param(GckCompiler *compiler, GckVariable *variable, int location)
 {
@@ -367,6 +379,7 @@ gck_names_param(GckCompiler *compiler, GckVariable *variable, int location)
 	return param;
 }
 
+/* The parser's hook for a column reference.  "resolved" is what the server made of it. */
 static Node *
 column_hook(ParseState *parser, ColumnRef *ref, Node *resolved)
 {
@@ -392,6 +405,7 @@ column_hook(ParseState *parser, ColumnRef *ref, Node *resolved)
 	return (Node *) gck_names_param(compiler, variable, ref->location);
 }
 
+/* Lets a parser resolve the contract's names. */
 void
 gck_names_install(ParseState *parser, void *compiler)
 {
@@ -433,6 +447,7 @@ gck_names_retype(GckCompiler *compiler, const GckVariable *variable, Oid type)
 {
 	GckVariable wanted = *variable;
 
+	Assert(variable->shape != NULL && OidIsValid(type));
 	wanted.type = type;
 	return intern(compiler, &wanted);
 }

@@ -14,6 +14,7 @@
 
 #include "contract/compiler.h"
 
+/* Does the name start with the prefix? */
 static bool
 has_prefix(const char *name, const char *prefix)
 {
@@ -21,7 +22,7 @@ has_prefix(const char *name, const char *prefix)
 }
 
 /*
- * Most built-in stable functions depend only on settings, which are pinned.  These read the clock,
+ * Most built-in stable functions depend only on settings, which are imposed.  These read the clock,
  * the session or the catalogs.
  */
 static bool
@@ -35,6 +36,7 @@ reads_the_world(Oid function)
 		   strstr(name, "_to_xml") != NULL;
 }
 
+/* Raises for something that could give another answer on a replay. */
 static void
 refuse_impure(const char *what)
 {
@@ -45,6 +47,7 @@ refuse_impure(const char *what)
 			"Use gate.now for the time and gate.caller for the role; compute anything else in a gate_read."));
 }
 
+/* Raises unless a function is as pure as is required. */
 static bool
 check_function(Oid function, void *purity)
 {
@@ -62,6 +65,7 @@ check_function(Oid function, void *purity)
 	return false;
 }
 
+/* Walks an expression or a query. */
 static bool
 check_node(Node *node, GckPurity *purity)
 {
@@ -79,6 +83,7 @@ check_node(Node *node, GckPurity *purity)
 	return query_tree_walker((Query *) node, check_node, purity, 0);
 }
 
+/* Raises if an analyzed fragment locks rows or is less pure than this. */
 void
 gck_purity_check(Node *node, GckPurity purity)
 {
@@ -109,6 +114,7 @@ names_the_clock(const char *literal)
 	return false;
 }
 
+/* Is it a date or time type, or an array or a range of one? */
 static bool
 holds_times(Oid type)
 {
@@ -119,6 +125,7 @@ holds_times(Oid type)
 	return TypeCategory(OidIsValid(inner) ? inner : type) == TYPCATEGORY_DATETIME;
 }
 
+/* Walks an expression or a query, looking for a literal such as 'now'. */
 static bool
 check_literal(Node *node, const GckCompiler *compiler)
 {

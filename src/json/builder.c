@@ -13,6 +13,7 @@
 #include "json/builder.h"
 #include "json/convert.h"
 
+/* A C string as a JSON string, or NULL as JSON's null. */
 static JsonbValue
 string_value(const char *string)
 {
@@ -20,6 +21,7 @@ string_value(const char *string)
 									: GCK_JSON_NONE);
 }
 
+/* Starts a member, if there is a key. */
 static void
 push_key(GckBuilder *builder, const char *key)
 {
@@ -29,13 +31,16 @@ push_key(GckBuilder *builder, const char *key)
 		pushJsonbValue(&builder->state, WJB_KEY, &value);
 }
 
+/* Adds a member, or with no key, an element. */
 static void
 push(GckBuilder *builder, const char *key, JsonbValue value)
 {
+	Assert((key != NULL) == (builder->state->contVal.type == jbvObject));
 	push_key(builder, key);
 	pushJsonbValue(&builder->state, key ? WJB_VALUE : WJB_ELEM, &value);
 }
 
+/* Opens an object. */
 void
 gck_build_object(GckBuilder *builder, const char *key)
 {
@@ -43,6 +48,7 @@ gck_build_object(GckBuilder *builder, const char *key)
 	pushJsonbValue(&builder->state, WJB_BEGIN_OBJECT, NULL);
 }
 
+/* Opens an array. */
 void
 gck_build_array(GckBuilder *builder, const char *key)
 {
@@ -50,14 +56,17 @@ gck_build_array(GckBuilder *builder, const char *key)
 	pushJsonbValue(&builder->state, WJB_BEGIN_ARRAY, NULL);
 }
 
+/* Closes the innermost object or array. */
 void
 gck_build_end(GckBuilder *builder)
 {
 	bool object = builder->state->contVal.type == jbvObject;
 
+	Assert(builder->state != NULL);
 	builder->last = pushJsonbValue(&builder->state, object ? WJB_END_OBJECT : WJB_END_ARRAY, NULL);
 }
 
+/* Closes the root and returns the document. */
 Jsonb *
 gck_build_finish(GckBuilder *builder)
 {
@@ -65,29 +74,34 @@ gck_build_finish(GckBuilder *builder)
 	return JsonbValueToJsonb(builder->last);
 }
 
+/* Adds a string, or null for NULL. */
 void
 gck_build_string(GckBuilder *builder, const char *key, const char *string)
 {
 	push(builder, key, string_value(string));
 }
 
+/* Adds an integer. */
 void
 gck_build_integer(GckBuilder *builder, const char *key, int64 number)
 {
 	push(builder, key, (JsonbValue){.type = jbvNumeric, .val.numeric = int64_to_numeric(number)});
 }
 
+/* Adds a value from another document. */
 void
 gck_build_json(GckBuilder *builder, const char *key, GckJson value)
 {
 	push(builder, key, gck_json_to_value(value));
 }
 
+/* Adds each member of another object to the open one. */
 void
 gck_build_members(GckBuilder *builder, GckJson object)
 {
 	uint32 count = gck_json_count(object);
 
+	Assert(object.kind == GCK_JSON_OBJECT);
 	for (uint32 i = 0; i < count; i++)
 		gck_build_json(builder, gck_json_to_cstring(gck_json_child(object, i)),
 					   gck_json_child(object, count + i));
@@ -106,6 +120,7 @@ call_polymorphic(Oid function, Oid type, Datum first, Datum second)
 	return FunctionCall2(&info, first, second);
 }
 
+/* Is it neither NaN nor infinite, so that JSON can hold it as a number? */
 static bool
 is_finite(Numeric number)
 {
@@ -152,6 +167,7 @@ gck_json_to_datum(GckJson value, Oid type, bool *isnull)
 	return GetAttributeByNum(DatumGetHeapTupleHeader(record), 1, isnull);
 }
 
+/* A new document that is an empty object or array. */
 static Jsonb *
 empty_container(uint32 header)
 {
@@ -162,12 +178,14 @@ empty_container(uint32 header)
 	return document;
 }
 
+/* A new {}. */
 Jsonb *
 gck_json_empty_object(void)
 {
 	return empty_container(JB_FOBJECT);
 }
 
+/* A new []. */
 Jsonb *
 gck_json_empty_array(void)
 {

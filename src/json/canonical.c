@@ -29,22 +29,26 @@ typedef struct Member
 	int utf8_len;
 } Member;
 
+/* Does this byte stand for itself in a string? */
 static inline bool
 is_plain(char c)
 {
 	return !IS_HIGHBIT_SET(c) && c >= ' ' && c != '"' && c != '\\';
 }
 
+/* Appends the \u escape of a UTF-16 code unit. */
 static void
 put_code_unit(StringInfo out, pg_wchar unit)
 {
 	char escape[] = "\\u0000";
 
+	Assert(unit <= 0xFFFF);
 	for (char *digit = escape + strlen(escape); unit != 0; unit >>= 4)
 		*--digit = "0123456789abcdef"[unit & 0xF];
 	appendBinaryStringInfo(out, escape, sizeof(escape) - 1);
 }
 
+/* Appends the part of a string from its first byte that needs an escape. */
 static void
 put_escaped(StringInfo out, const char *text, int len)
 {
@@ -72,6 +76,7 @@ put_escaped(StringInfo out, const char *text, int len)
 	}
 }
 
+/* Appends a string in quotes.  Most need no escape, and are copied in one pass. */
 static void
 put_string(StringInfo out, GckJson string)
 {
@@ -90,6 +95,7 @@ put_string(StringInfo out, GckJson string)
 	appendStringInfoCharMacro(out, '"');
 }
 
+/* Appends a member, after a comma unless it is the first. */
 static inline void
 put_member(StringInfo out, uint32 index, GckJson key, GckJson value)
 {
@@ -100,6 +106,7 @@ put_member(StringInfo out, uint32 index, GckJson key, GckJson value)
 	gck_json_canonical(out, value);
 }
 
+/* Orders members by their names in UTF-8. */
 static int
 compare_members(const void *a, const void *b)
 {
@@ -130,6 +137,7 @@ put_members_sorted(StringInfo out, GckJsonCursor keys, GckJsonCursor values, uin
 	pfree(members);
 }
 
+/* Appends an object. */
 static void
 put_object(StringInfo out, GckJson object)
 {
@@ -147,6 +155,7 @@ put_object(StringInfo out, GckJson object)
 	appendStringInfoCharMacro(out, '}');
 }
 
+/* Appends an array. */
 static void
 put_array(StringInfo out, GckJson array)
 {
@@ -164,6 +173,7 @@ put_array(StringInfo out, GckJson array)
 	appendStringInfoCharMacro(out, ']');
 }
 
+/* Appends a value's one spelling.  An absent value is spelled as null. */
 void
 gck_json_canonical(StringInfo out, GckJson value)
 {
@@ -218,6 +228,7 @@ gck_digest(const void *data, size_t len, GckDigest *digest)
 
 #else
 
+/* Computes SHA-256 through the server's wrapper. */
 void
 gck_digest(const void *data, size_t len, GckDigest *digest)
 {
@@ -231,6 +242,7 @@ gck_digest(const void *data, size_t len, GckDigest *digest)
 
 #endif
 
+/* A digest in lower-case hexadecimal. */
 char *
 gck_digest_hex(const GckDigest *digest)
 {
@@ -249,6 +261,7 @@ compare_containers(GckJson a, GckJson b)
 	GckJsonCursor in_b = gck_json_cursor(b, 0);
 	int order = 0;
 
+	Assert(a.kind == b.kind);
 	if (count != gck_json_count(b))
 		return count < gck_json_count(b) ? -1 : 1;
 	check_stack_depth();
@@ -259,6 +272,7 @@ compare_containers(GckJson a, GckJson b)
 	return order;
 }
 
+/* Orders two values, first by kind.  Numbers compare by value, so 1.0 equals 1. */
 int
 gck_json_compare(GckJson a, GckJson b)
 {

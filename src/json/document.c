@@ -23,12 +23,14 @@
 /* json-c recurses without checking the stack.  This is above every gatecheck.max_depth. */
 #define MAX_DEPTH 2000
 
+/* The json-c value behind our opaque type. */
 static inline json_object *
 unwrap(const GckDoc *doc)
 {
 	return (json_object *) unconstify(GckDoc *, doc);
 }
 
+/* Raises if json-c could not allocate. */
 static void
 require_memory(bool allocated)
 {
@@ -36,6 +38,7 @@ require_memory(bool allocated)
 		ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg("out of memory"));
 }
 
+/* Drops a memory context's reference to a value. */
 static void
 release(void *value)
 {
@@ -53,6 +56,7 @@ new_reference(void)
 	return &callback->arg;
 }
 
+/* Hands a new value's reference to the memory context. */
 static GckDoc *
 keep(void **reference, json_object *value)
 {
@@ -60,6 +64,7 @@ keep(void **reference, json_object *value)
 	return *reference = value;
 }
 
+/* A new, empty object. */
 GckDoc *
 gck_doc_object(void)
 {
@@ -68,6 +73,7 @@ gck_doc_object(void)
 	return keep(reference, json_object_new_object());
 }
 
+/* A new, empty array. */
 GckDoc *
 gck_doc_array(void)
 {
@@ -76,6 +82,7 @@ gck_doc_array(void)
 	return keep(reference, json_object_new_array_ext(1));
 }
 
+/* A new string, or JSON's null for NULL. */
 GckDoc *
 gck_doc_string(const char *string)
 {
@@ -93,12 +100,14 @@ number(const char *spelling)
 	return keep(reference, json_object_new_double_s(0, spelling));
 }
 
+/* A new integer. */
 GckDoc *
 gck_doc_integer(int64 value)
 {
 	return number(psprintf(INT64_FORMAT, value));
 }
 
+/* A new true or false. */
 GckDoc *
 gck_doc_boolean(bool value)
 {
@@ -117,19 +126,24 @@ stored(int status, GckDoc *value)
 	return value;
 }
 
+/* Sets an object's member, and returns the value. */
 GckDoc *
 gck_doc_put(GckDoc *object, const char *key, GckDoc *value)
 {
+	Assert(gck_doc_kind(object) == GCK_JSON_OBJECT);
 	return stored(json_object_object_add(unwrap(object), key, json_object_get(unwrap(value))),
 				  value);
 }
 
+/* Adds an element to an array, and returns it. */
 GckDoc *
 gck_doc_append(GckDoc *array, GckDoc *value)
 {
+	Assert(gck_doc_kind(array) == GCK_JSON_ARRAY);
 	return stored(json_object_array_add(unwrap(array), json_object_get(unwrap(value))), value);
 }
 
+/* Sets a member to a string, unless that is NULL. */
 void
 gck_doc_put_string(GckDoc *object, const char *key, const char *string)
 {
@@ -137,6 +151,7 @@ gck_doc_put_string(GckDoc *object, const char *key, const char *string)
 		gck_doc_put(object, key, gck_doc_string(string));
 }
 
+/* A string's content.  Raises if the database cannot hold it. */
 static char *
 string_of(const GckSpan *span)
 {
@@ -151,6 +166,7 @@ string_of(const GckSpan *span)
 	return string;
 }
 
+/* Builds the document for a span and all within it. */
 static GckDoc *
 from_span(const GckSpan *span)
 {
@@ -182,6 +198,7 @@ from_span(const GckSpan *span)
 	}
 }
 
+/* Parses text that ought to be JSON, and raises if it is not. */
 GckDoc *
 gck_doc_parse(const char *text, int len)
 {
@@ -196,6 +213,7 @@ gck_doc_parse(const char *text, int len)
 	return from_span(syntax.spans);
 }
 
+/* The document as compact JSON text. */
 char *
 gck_doc_text(const GckDoc *doc)
 {
@@ -205,6 +223,7 @@ gck_doc_text(const GckDoc *doc)
 	return pstrdup(text);
 }
 
+/* What kind of value it is. */
 GckJsonKind
 gck_doc_kind(const GckDoc *doc)
 {
@@ -226,24 +245,28 @@ gck_doc_kind(const GckDoc *doc)
 	}
 }
 
+/* A string's content, or NULL for any other kind. */
 const char *
 gck_doc_string_value(const GckDoc *doc)
 {
 	return gck_doc_kind(doc) == GCK_JSON_STRING ? json_object_get_string(unwrap(doc)) : NULL;
 }
 
+/* An object's member, or NULL if it is absent or null. */
 GckDoc *
 gck_doc_member(const GckDoc *doc, const char *key)
 {
 	return (GckDoc *) json_object_object_get(unwrap(doc), key);
 }
 
+/* Does the object have this member, even as null? */
 bool
 gck_doc_has(const GckDoc *doc, const char *key)
 {
 	return json_object_object_get_ex(unwrap(doc), key, NULL);
 }
 
+/* An object's keys in order, or NIL for any other kind. */
 List *
 gck_doc_keys(const GckDoc *doc)
 {
@@ -259,12 +282,14 @@ gck_doc_keys(const GckDoc *doc)
 	return keys;
 }
 
+/* An array's length, or 0 for any other kind. */
 static size_t
 count_elements(const GckDoc *doc)
 {
 	return gck_doc_kind(doc) == GCK_JSON_ARRAY ? json_object_array_length(unwrap(doc)) : 0;
 }
 
+/* An array's elements, or NIL for any other kind. */
 List *
 gck_doc_elements(const GckDoc *doc)
 {
@@ -275,6 +300,7 @@ gck_doc_elements(const GckDoc *doc)
 	return elements;
 }
 
+/* Is a pointer's token, with no leading zero, an index within the array? */
 static bool
 find_element(const GckDoc *doc, const char *token, size_t *index)
 {
@@ -282,6 +308,7 @@ find_element(const GckDoc *doc, const char *token, size_t *index)
 	return *index < count_elements(doc) && strcmp(token, psprintf("%zu", *index)) == 0;
 }
 
+/* Follows one token of a pointer.  False if there is no such child. */
 static bool
 find_child(const GckDoc *doc, const char *token, GckDoc **child)
 {
@@ -296,6 +323,7 @@ find_child(const GckDoc *doc, const char *token, GckDoc **child)
 	return gck_doc_has(doc, token);
 }
 
+/* Follows a JSON Pointer.  False if it leads nowhere. */
 bool
 gck_doc_pointer_get(const GckDoc *doc, const char *pointer, GckDoc **value)
 {

@@ -52,6 +52,7 @@ typedef struct Container
 
 static bool put_container(Encoder *encoder, const GckSpan *span);
 
+/* Notes a fault and its place in the text, and returns false. */
 static bool
 fail(Encoder *encoder, GckEncodeFault fault, const char *place)
 {
@@ -60,6 +61,7 @@ fail(Encoder *encoder, GckEncodeFault fault, const char *place)
 	return false;
 }
 
+/* Pads with zeros to the alignment that numbers and containers need. */
 static inline void
 put_padding(Encoder *encoder)
 {
@@ -67,6 +69,7 @@ put_padding(Encoder *encoder)
 	encoder->to += INTALIGN(encoder->to) - (uintptr_t) encoder->to;
 }
 
+/* Writes a container's header, and leaves room for its children's entries. */
 static inline Container
 begin_container(Encoder *encoder, uint32 header, int children)
 {
@@ -91,6 +94,7 @@ end_child(const Encoder *encoder, Container *container, JEntry type)
 	container->child = encoder->to;
 }
 
+/* Writes a string's content.  Like the other put functions, it returns false on a fault. */
 static inline bool
 put_string(Encoder *encoder, const GckSpan *span)
 {
@@ -105,6 +109,7 @@ put_string(Encoder *encoder, const GckSpan *span)
 	return true;
 }
 
+/* Writes a number as a numeric. */
 static bool
 put_number(Encoder *encoder, const GckSpan *span)
 {
@@ -119,6 +124,7 @@ put_number(Encoder *encoder, const GckSpan *span)
 	return len > 0 || fail(encoder, GCK_ENCODE_LONG_NUMBER, span->text);
 }
 
+/* Writes a value of any kind as a container's next child. */
 static inline bool
 put_child(Encoder *encoder, Container *container, const GckSpan *span)
 {
@@ -153,6 +159,7 @@ put_child(Encoder *encoder, Container *container, const GckSpan *span)
 	return done;
 }
 
+/* Writes an array, given its first element. */
 static bool
 put_elements(Encoder *encoder, const GckSpan *element, int count, uint32 flags)
 {
@@ -164,6 +171,7 @@ put_elements(Encoder *encoder, const GckSpan *element, int count, uint32 flags)
 	return true;
 }
 
+/* Orders members as jsonb does. */
 static inline int
 compare_members(const void *a, const void *b)
 {
@@ -173,6 +181,7 @@ compare_members(const void *a, const void *b)
 	return gck_json_compare_keys(left->name, left->len, right->name, right->len);
 }
 
+/* Sorts members into jsonb's order. */
 static void
 sort_members(Member *members, int count)
 {
@@ -219,6 +228,7 @@ list_members(Encoder *encoder, const GckSpan *object, Member *members, int count
 	return true;
 }
 
+/* Writes an object: its keys in order, and then their values. */
 static bool
 put_object(Encoder *encoder, const GckSpan *object)
 {
@@ -227,6 +237,7 @@ put_object(Encoder *encoder, const GckSpan *object)
 	Member few[FEW_MEMBERS];
 	Member *members = count <= FEW_MEMBERS ? few : palloc(count * sizeof(Member));
 
+	Assert(object->kind == GCK_JSON_OBJECT && object->children % 2 == 0);
 	if (!list_members(encoder, object, members, count))
 		return false;
 	for (int i = 0; i < count; i++)
@@ -243,6 +254,7 @@ put_object(Encoder *encoder, const GckSpan *object)
 	return true;
 }
 
+/* Writes a value as a container, which is what a document's root must be. */
 static bool
 put_container(Encoder *encoder, const GckSpan *span)
 {
@@ -255,6 +267,7 @@ put_container(Encoder *encoder, const GckSpan *span)
 	return put_elements(encoder, span, 1, JB_FARRAY | JB_FSCALAR);
 }
 
+/* Allocates the most that a value can need, and writes it as a jsonb. */
 Jsonb *
 gck_encode_jsonb(const GckSpan *value, bool as_floats, GckEncodeFault *fault, const char **place)
 {
@@ -274,6 +287,7 @@ gck_encode_jsonb(const GckSpan *value, bool as_floats, GckEncodeFault *fault, co
 	return (Jsonb *) result;
 }
 
+/* Checks an object's own keys without writing anything. */
 bool
 gck_encode_keys_are_sound(const GckSpan *object)
 {
@@ -282,6 +296,7 @@ gck_encode_keys_are_sound(const GckSpan *object)
 	Encoder encoder = {.has_escapes = true};
 	bool sound = list_members(&encoder, object, members, count);
 
+	Assert(object->kind == GCK_JSON_OBJECT);
 	pfree(members);
 	return sound;
 }

@@ -23,6 +23,7 @@ convert(int from, int to, const char *text, int len, char *out)
 			   (unsigned char *) out, len * MAX_CONVERSION_GROWTH + 1, true) == len;
 }
 
+/* Is the text all ASCII, and so the same in every server encoding? */
 static bool
 is_ascii(const char *text, int len)
 {
@@ -32,6 +33,7 @@ is_ascii(const char *text, int len)
 	return true;
 }
 
+/* The text in UTF-8, which may be the text itself; NULL if it has no equivalent. */
 const char *
 gck_encoding_to_utf8(const char *text, int *len)
 {
@@ -50,6 +52,7 @@ gck_encoding_to_utf8(const char *text, int *len)
 	return converted;
 }
 
+/* Writes a character in the server's encoding and returns its length; 0 if it has none. */
 int
 gck_encoding_put(pg_wchar code_point, char *out)
 {

@@ -34,6 +34,7 @@ read_exponent(const char *text, const char *end)
 	return negative ? -exponent : exponent;
 }
 
+/* Writes a numeric's header words, in the short form where that can hold them. */
 static uint16 *
 put_header(uint16 *out, bool negative, int weight, int scale)
 {
@@ -71,6 +72,7 @@ put_digits(uint16 *out, const char *digit, const char *end, int power)
 	return out + 1;
 }
 
+/* Converts a JSON number's text without numeric_in, which allocates and may raise. */
 int
 gck_number_encode(const char *text, int len, bool as_float, char *out, int64 *zeros)
 {
@@ -85,6 +87,7 @@ gck_number_encode(const char *text, int len, bool as_float, char *out, int64 *ze
 	int scale;
 	int power;
 
+	Assert(len > 0 && (uintptr_t) out % ALIGNOF_INT == 0);
 	for (; end < text + len && *end != 'e' && *end != 'E'; end++)
 		if (*end == '.')
 			point = end;

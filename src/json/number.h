@@ -12,7 +12,6 @@
 
 #include "lib/stringinfo.h"
 
-#include "base/compat.h"
 #include "json/value.h"
 
 /* The first header word.  In the short form it holds the weight too, in two's complement. */
@@ -45,6 +44,7 @@ gck_number_word(const char *words, int index)
 	return word;
 }
 
+/* Reads a number's header.  The digits stay where they are. */
 static inline GckNumber
 gck_number(GckJson value)
 {
@@ -69,12 +69,14 @@ gck_number(GckJson value)
 	return number;
 }
 
+/* Is its fraction zero, however it was written? */
 static inline bool
 gck_number_is_integer(const GckNumber *number)
 {
 	return number->ndigits <= number->weight + 1 || number->sign == 0;
 }
 
+/* Negative, zero or positive as "a" is less than, equal to or greater than "b". */
 static inline int
 gck_number_compare(const GckNumber *a, const GckNumber *b)
 {
@@ -92,6 +94,7 @@ gck_number_compare(const GckNumber *a, const GckNumber *b)
 	return (a->ndigits - b->ndigits) * a->sign;
 }
 
+/* A detoasted, finite numeric as a JSON value. */
 static inline GckJson
 gck_number_to_json(Numeric numeric)
 {

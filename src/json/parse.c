@@ -33,6 +33,7 @@ describe_place(const Text *text, const char *place)
 	int line = 1;
 	int column = 1;
 
+	Assert(place >= text->origin);
 	for (const char *c = text->origin; c < place; c += pg_encoding_mblen(encoding, c))
 	{
 		line += *c == '\n';
@@ -41,6 +42,7 @@ describe_place(const Text *text, const char *place)
 	return psprintf("line %d, column %d", line, column);
 }
 
+/* A violation that says what was expected at a line and column. */
 static GckViolation *
 violation_at(const Text *text, const char *place, const char *code, const char *expected)
 {
@@ -48,6 +50,7 @@ violation_at(const Text *text, const char *place, const char *code, const char *
 						 psprintf("expected %s at %s", expected, describe_place(text, place)));
 }
 
+/* The violation for text that is too long or not valid in the encoding, or NULL. */
 static GckViolation *
 check_bytes(const Text *text)
 {
@@ -64,6 +67,7 @@ check_bytes(const Text *text)
 	return NULL;
 }
 
+/* Narrows a text to leave out the white space around it. */
 static void
 trim_space(Text *text)
 {
@@ -73,6 +77,7 @@ trim_space(Text *text)
 		text->end--;
 }
 
+/* The length of a leading byte-order mark, which only UTF-8 has, or 0. */
 int
 gck_json_byte_order_mark(const char *text, int len)
 {
@@ -149,11 +154,13 @@ contains_json(const Text *text)
 	return false;
 }
 
+/* The violation for text that is not one JSON value. */
 static GckViolation *
 syntax_violation(const Text *text, const GckSyntax *syntax, GckSyntaxStatus status)
 {
 	const char *place = syntax->stopped_at;
 
+	Assert(status != GCK_SYNTAX_OK);
 	if (text->start == text->end)
 		return gck_violation("empty", "", "expected a JSON value, but the text is empty");
 	if (status == GCK_SYNTAX_TRUNCATED)
@@ -168,6 +175,7 @@ syntax_violation(const Text *text, const GckSyntax *syntax, GckSyntaxStatus stat
 	return violation_at(text, place, "invalid_json", syntax->expected);
 }
 
+/* The violation for JSON that jsonb cannot hold, or would change. */
 static GckViolation *
 encode_violation(const Text *text, GckEncodeFault fault, const char *place)
 {
@@ -186,6 +194,7 @@ encode_violation(const Text *text, GckEncodeFault fault, const char *place)
 								 pg_encoding_to_char(gck_encoding())));
 }
 
+/* Parses a trimmed text, or returns NULL and sets *error. */
 static Jsonb *
 parse_value(const Text *text, GckViolation **error)
 {
@@ -205,6 +214,7 @@ parse_value(const Text *text, GckViolation **error)
 	return result;
 }
 
+/* Parses text that must be JSON and nothing else. */
 Jsonb *
 gck_json_parse(const char *text, int len, GckViolation **error)
 {

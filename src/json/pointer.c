@@ -6,6 +6,7 @@
 
 #include "json/pointer.h"
 
+/* Appends a slash and a token, escaped. */
 void
 gck_json_pointer_append(StringInfo out, const char *token, uint32 len)
 {
@@ -19,12 +20,14 @@ gck_json_pointer_append(StringInfo out, const char *token, uint32 len)
 	}
 }
 
+/* Returns the token after the slash at *pointer, unescaped, and moves past it. */
 char *
 gck_json_pointer_next(const char **pointer)
 {
 	const char *in = *pointer + 1;
 	char *token = palloc0(strcspn(in, "/") + 1);
 
+	Assert(**pointer == '/');
 	for (char *out = token; *in != '\0' && *in != '/'; in++)
 	{
 		if (in[0] == '~' && (in[1] == '0' || in[1] == '1'))

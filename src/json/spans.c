@@ -8,6 +8,7 @@
 
 #include "json/spans.h"
 
+/* The spans of the value with which a text starts, or NULL.  "trailing" allows text after it. */
 static const GckSpan *
 read_value(const char *text, bool trailing)
 {
@@ -19,12 +20,14 @@ read_value(const char *text, bool trailing)
 	return NULL;
 }
 
+/* The spans of a text that is one JSON value, or NULL. */
 const GckSpan *
 gck_spans_read(const char *text)
 {
 	return read_value(text, false);
 }
 
+/* The spans of the whole text, or else of the value at its first bracket, or NULL. */
 const GckSpan *
 gck_spans_find(const char *text)
 {
@@ -34,6 +37,7 @@ gck_spans_find(const char *text)
 	return whole || bracket == NULL ? whole : read_value(bracket, true);
 }
 
+/* A string's content, or its text as written if an escape cannot be held. */
 char *
 gck_spans_string(const GckSpan *string)
 {
@@ -47,6 +51,7 @@ gck_spans_string(const GckSpan *string)
 	return content;
 }
 
+/* A string as JSON text. */
 char *
 gck_spans_quote(const char *string)
 {

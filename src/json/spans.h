@@ -19,12 +19,14 @@ extern char *gck_spans_string(const GckSpan *string);
 /* A string as JSON text. */
 extern char *gck_spans_quote(const char *string);
 
+/* Just past the span's last byte. */
 static inline const char *
 gck_span_end(const GckSpan *span)
 {
 	return span->text + span->len;
 }
 
+/* A copy of the span's text. */
 static inline char *
 gck_span_text(const GckSpan *span)
 {
@@ -40,6 +42,7 @@ typedef struct GckSpanChild
 	int index;
 } GckSpanChild;
 
+/* Moves to the first or the next child.  False if there is none. */
 static inline bool
 gck_spans_next(GckSpanChild *child)
 {

@@ -52,6 +52,7 @@ typedef struct Reader
 	int depth;
 } Reader;
 
+/* Doubles the room for spans. */
 static pg_noinline void
 grow(GckSyntax *syntax)
 {
@@ -64,6 +65,7 @@ grow(GckSyntax *syntax)
 	syntax->capacity *= 2;
 }
 
+/* Adds a span for the current token to the open container. */
 static inline GckSpan *
 add_span(Reader *reader, GckJsonKind kind)
 {
@@ -80,6 +82,7 @@ add_span(Reader *reader, GckJsonKind kind)
 	return span;
 }
 
+/* Sets what may follow a complete value, and returns true. */
 static inline bool
 end_value(Reader *reader)
 {
@@ -92,18 +95,21 @@ end_value(Reader *reader)
 	return true;
 }
 
+/* May a value come next? */
 static inline bool
 expects_value(const Reader *reader)
 {
 	return reader->expect == EXPECT_VALUE || reader->expect == EXPECT_FIRST_ELEMENT;
 }
 
+/* May a property name come next? */
 static inline bool
 expects_key(const Reader *reader)
 {
 	return reader->expect == EXPECT_KEY || reader->expect == EXPECT_FIRST_KEY;
 }
 
+/* Takes a scalar.  Like the other take functions, it returns false if none may come here. */
 static inline bool
 take_scalar(Reader *reader, GckJsonKind kind)
 {
@@ -113,6 +119,7 @@ take_scalar(Reader *reader, GckJsonKind kind)
 	return end_value(reader);
 }
 
+/* Takes the bracket that opens a container. */
 static inline bool
 take_opening(Reader *reader, GckJsonKind kind, Expect first)
 {
@@ -125,6 +132,7 @@ take_opening(Reader *reader, GckJsonKind kind, Expect first)
 	return true;
 }
 
+/* Takes the bracket that closes a container, whose size is now known. */
 static inline bool
 take_closing(Reader *reader, Expect first, Expect next)
 {
@@ -141,6 +149,7 @@ take_closing(Reader *reader, Expect first, Expect next)
 	return end_value(reader);
 }
 
+/* Takes a comma or a colon. */
 static inline bool
 take_separator(Reader *reader, Expect before, Expect after)
 {
@@ -232,6 +241,7 @@ diagnose(const Reader *reader, JsonParseErrorType error)
 	return GCK_SYNTAX_INVALID;
 }
 
+/* Reads tokens until the text ends or the grammar fails. */
 GckSyntaxStatus
 gck_syntax_read(GckSyntax *syntax, const char *text, int len, int max_depth)
 {
@@ -265,6 +275,7 @@ gck_syntax_read(GckSyntax *syntax, const char *text, int len, int max_depth)
 	}
 }
 
+/* The value of a \u escape's four digits. */
 static pg_wchar
 read_code_unit(const char *escape)
 {
@@ -283,6 +294,7 @@ read_escape(const char **position)
 	const char *escape = *position;
 	pg_wchar unit;
 
+	Assert(escape[0] == '\\');
 	if (escape[1] != 'u')
 	{
 		const char *letter = strchr(letters, escape[1]);
@@ -301,6 +313,7 @@ read_escape(const char **position)
 	return surrogate_pair_to_codepoint(unit, read_code_unit(escape));
 }
 
+/* Writes a string's content and returns its length, or -1 at a bad escape. */
 int
 gck_syntax_unescape(const GckSpan *string, char *out, const char **bad_escape)
 {
@@ -308,6 +321,7 @@ gck_syntax_unescape(const GckSpan *string, char *out, const char **bad_escape)
 	const char *end = string->text + string->len - 1;
 	char *to = out;
 
+	Assert(string->kind == GCK_JSON_STRING && string->len >= 2);
 	for (;;)
 	{
 		const char *escape = memchr(from, '\\', end - from);

@@ -58,6 +58,7 @@ gck_span_next(const GckSpan *span)
 	return span + span->size;
 }
 
+/* Is it white space to JSON? */
 static inline bool
 gck_syntax_is_space(char c)
 {

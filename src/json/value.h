@@ -10,6 +10,8 @@
 #include "utils/jsonb.h"
 #include "utils/numeric.h"
 
+#include "base/compat.h"
+
 typedef enum GckJsonKind
 {
 	GCK_JSON_STRING,
@@ -43,6 +45,7 @@ typedef struct GckJsonCursor
 static inline uint32
 gck_json_count(GckJson container)
 {
+	Assert(container.kind == GCK_JSON_ARRAY || container.kind == GCK_JSON_OBJECT);
 	return JsonContainerSize((const JsonbContainer *) container.data);
 }
 
@@ -54,6 +57,7 @@ gck_json_cursor(GckJson container, uint32 index)
 	uint32 children = JsonContainerSize(c) * (container.kind == GCK_JSON_OBJECT ? 2 : 1);
 	GckJsonCursor cursor = {&c->children[index], (const char *) &c->children[children], 0};
 
+	Assert(index <= children);
 	while (index-- > 0)
 	{
 		cursor.offset += JBE_OFFLENFLD(c->children[index]);
@@ -89,10 +93,12 @@ gck_json_next_key(GckJsonCursor *cursor)
 	JEntry entry = *cursor->entry++;
 	uint32 start = cursor->offset;
 
+	Assert(JBE_ISSTRING(entry));
 	JBE_ADVANCE_OFFSET(cursor->offset, entry);
 	return (GckJson){cursor->base + start, cursor->offset - start, GCK_JSON_STRING};
 }
 
+/* A container's child by number.  To visit them all, a cursor is quicker. */
 static inline GckJson
 gck_json_child(GckJson container, uint32 index)
 {
@@ -101,18 +107,22 @@ gck_json_child(GckJson container, uint32 index)
 	return gck_json_next(&cursor);
 }
 
+/* A document's top value. */
 static inline GckJson
 gck_json_root(const Jsonb *document)
 {
 	GckJson root = {(const char *) &document->root, VARSIZE(document) - VARHDRSZ,
 					JsonContainerIsObject(&document->root) ? GCK_JSON_OBJECT : GCK_JSON_ARRAY};
 
+	Assert(!VARATT_IS_EXTENDED(document));
 	return JsonContainerIsScalar(&document->root) ? gck_json_child(root, 0) : root;
 }
 
+/* A number as the server's type. */
 static inline Numeric
 gck_json_numeric(GckJson number)
 {
+	Assert(number.kind == GCK_JSON_NUMBER);
 	return (Numeric) number.data;
 }
 
@@ -149,12 +159,14 @@ gck_json_member(GckJson object, const char *name, uint32 len)
 	return GCK_JSON_NONE;
 }
 
+/* An object's member by a C string; absent if there is none. */
 static inline GckJson
 gck_json_get(GckJson object, const char *name)
 {
 	return gck_json_member(object, name, strlen(name));
 }
 
+/* Is it null or absent? */
 static inline bool
 gck_json_is_null(GckJson value)
 {

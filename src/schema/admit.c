@@ -10,6 +10,7 @@
 
 #include "schema/explain.h"
 
+/* Does the document pass, within the limits?  Starts the run afresh. */
 static bool
 check(GckRun *run, const GckNode *node, const Jsonb *document)
 {
@@ -27,6 +28,7 @@ normalize(GckRun *run, const GckSchema *schema, const GckNode *node, Jsonb *docu
 	return gck_normalize(run, node, document, false);
 }
 
+/* The document's violations.  "failed" says that it is known to have some. */
 static List *
 explain(const GckSchema *schema, const GckNode *node, const Jsonb *document, bool failed)
 {
@@ -36,12 +38,14 @@ explain(const GckSchema *schema, const GckNode *node, const Jsonb *document, boo
 	return gck_explain(&run, schema, node, gck_json_root(document), failed);
 }
 
+/* Returns the document normalized if it passes the node, or else NULL and its violations. */
 Jsonb *
 gck_admit_value(const GckSchema *schema, const GckNode *node, Jsonb *document, List **violations)
 {
 	GckRun run;
 	bool passed = check(&run, node, document);
 
+	Assert(schema->contract);
 	if (run.limit == GCK_LIMIT_NONE &&
 		(passed ? run.unnormalized || run.doubts > 0 : schema->has_defaults))
 	{
@@ -70,6 +74,7 @@ gck_admit_value(const GckSchema *schema, const GckNode *node, Jsonb *document, L
 	return NULL;
 }
 
+/* The same, for the schema's root. */
 Jsonb *
 gck_schema_admit(const GckSchema *schema, Jsonb *document, List **violations)
 {

@@ -13,6 +13,7 @@
 
 static void add(GckApplied *set, const GckApplication *from, const GckNode *node);
 
+/* Makes an empty set. */
 static void
 init(GckApplied *set, GckRun *run, GckJson value, bool unconditional)
 {
@@ -24,6 +25,7 @@ init(GckApplied *set, GckRun *run, GckJson value, bool unconditional)
 	set->entries = set->few;
 }
 
+/* Frees what the set holds, so that a long array takes no more memory than a short one. */
 void
 gck_applied_end(GckApplied *set)
 {
@@ -40,6 +42,7 @@ gck_applied_end(GckApplied *set)
 		pfree(set->entries);
 }
 
+/* Does the set's value pass a node, in an entry's dynamic scope? */
 static bool
 passes(GckApplied *set, const GckApplication *from, const GckNode *node)
 {
@@ -47,6 +50,7 @@ passes(GckApplied *set, const GckApplication *from, const GckNode *node)
 	return gck_check(set->run, node, set->value);
 }
 
+/* Adds a node that describes properties but demands nothing. */
 static void
 add_incidental(GckApplied *set, const GckApplication *from, const GckNode *node)
 {
@@ -63,6 +67,7 @@ likeness(GckApplied *set, const GckApplication *from, const GckNode *node)
 	int score = -node->object.nrequired;
 	ListCell *cell;
 
+	Assert(set->value.kind == GCK_JSON_OBJECT);
 	if (!gck_run_spend(set->run, 1 + gck_json_count(set->value)))
 		return 0;
 	for (GckChildren each = gck_children(set->value); gck_children_next(&each);)
@@ -101,6 +106,7 @@ count_fitting(GckApplied *set, const GckArrayRules *rules)
 	GckChildren each = gck_children(set->value);
 	int count = 0;
 
+	Assert(set->value.kind == GCK_JSON_ARRAY);
 	while (gck_children_next(&each) && gck_run_spend(set->run, 1))
 	{
 		const GckNode *item = gck_node_item(rules, each.index);
@@ -213,6 +219,7 @@ add_union(GckApplied *set, const GckApplication *from, const GckUnion *choice)
 	return meant != NULL;
 }
 
+/* Adds the side of an "if" that is taken, and the schemas that present properties call for. */
 static void
 add_conditional(GckApplied *set, const GckApplication *from)
 {
@@ -294,6 +301,7 @@ add(GckApplied *set, const GckApplication *from, const GckNode *node)
 		add_conditional(set, &entry);
 }
 
+/* Makes the set for a value that has to pass one node. */
 void
 gck_applied_start(GckApplied *set, GckRun *run, const GckNode *node, GckJson value,
 				  bool unconditional)
@@ -326,6 +334,7 @@ is_evaluated(GckApplied *parent, GckApplication *entry, const GckChildren *child
 	return false;
 }
 
+/* Adds what an entry's node says of one member.  Returns whether it describes that member. */
 static bool
 add_member(GckApplied *set, const GckApplication *from, GckJson key)
 {
@@ -334,6 +343,7 @@ add_member(GckApplied *set, const GckApplication *from, GckJson key)
 	bool matched = property && property->node;
 	ListCell *cell;
 
+	Assert(key.kind == GCK_JSON_STRING);
 	if (matched)
 		add(set, from, property->node);
 	foreach(cell, rules->patterns)
@@ -351,6 +361,7 @@ add_member(GckApplied *set, const GckApplication *from, GckJson key)
 	return matched || property || rules->additional || gck_node_values(from->node);
 }
 
+/* The entry that closes the set's object, or NULL if none does or a union is undecided. */
 const GckApplication *
 gck_applied_closer(const GckApplied *set)
 {
@@ -385,6 +396,7 @@ promote_incidental(GckApplied *set, const GckApplied *parent)
 		set->entries[i].incidental = false;
 }
 
+/* Makes the set for a child.  Returns whether the parent's nodes describe that child. */
 bool
 gck_applied_descend(GckApplied *set, GckApplied *parent, const GckChildren *child)
 {

@@ -50,6 +50,7 @@ static dlist_head use_order = DLIST_STATIC_INIT(use_order); /* most recent first
 static Size total_bytes;
 static uint64 last_serial;
 
+/* Are two values stored as the same bytes? */
 static bool
 same_bytes(const struct varlena *a, const struct varlena *b)
 {
@@ -65,12 +66,14 @@ argument_bytes(Datum argument)
 	return VARATT_IS_EXTERNAL(value) ? detoast_external_attr(value) : value;
 }
 
+/* Copies a value as it is stored, into the current context. */
 static const struct varlena *
 copy_bytes(const struct varlena *value)
 {
 	return memcpy(palloc(VARSIZE_ANY(value)), value, VARSIZE_ANY(value));
 }
 
+/* The entry for these arguments, or NULL. */
 static Entry *
 find_entry(const Key *key)
 {
@@ -89,11 +92,13 @@ find_entry(const Key *key)
 	return NULL;
 }
 
+/* Frees the entry that was used least recently, and returns it. */
 static Entry *
 evict_oldest(void)
 {
 	Entry *entry = dlist_tail_element(Entry, in_use_order, &use_order);
 
+	Assert(entry->serial != 0 && total_bytes >= entry->bytes);
 	dlist_delete(&entry->in_use_order);
 	entry->serial = 0;
 	total_bytes -= entry->bytes;
@@ -101,6 +106,7 @@ evict_oldest(void)
 	return entry;
 }
 
+/* Returns a free entry, after evicting enough for a schema of this size. */
 static Entry *
 make_room(Size bytes)
 {
@@ -153,6 +159,7 @@ has_constant_schema(const FmgrInfo *flinfo)
 		   IsA(lthird(call->args), Const) && IsA(lfourth(call->args), Const);
 }
 
+/* Finds or compiles a call's schema, and remembers it at the call site if it is constant. */
 static pg_noinline const GckSchema *
 look_up(FunctionCallInfo fcinfo)
 {
@@ -174,6 +181,7 @@ look_up(FunctionCallInfo fcinfo)
 	return entry->schema;
 }
 
+/* The compiled schema for a call of gate_matches or gate_violations. */
 const GckSchema *
 gck_cache_schema(FunctionCallInfo fcinfo)
 {

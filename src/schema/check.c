@@ -47,6 +47,7 @@ check_rules(GckRun *run, const GckNode *node, GckJson value)
 	return value.kind != GCK_JSON_NUMBER || check_number(run, node, value);
 }
 
+/* Does the value pass?  Linking has settled most cases by the value's kind alone. */
 static pg_attribute_always_inline bool
 check(GckRun *run, const GckNode *node, GckJson value)
 {
@@ -60,9 +61,11 @@ check(GckRun *run, const GckNode *node, GckJson value)
 	return check_rules(run, node, value);
 }
 
+/* The same, for other files and for calls that are not worth inlining. */
 bool
 gck_check(GckRun *run, const GckNode *node, GckJson value)
 {
+	Assert(value.kind != GCK_JSON_ABSENT);
 	return check(run, node, value);
 }
 
@@ -73,6 +76,7 @@ range_faults(GckRange range, uint32 count, GckFault too_few)
 	return FAULT_IF(count < range.min, too_few) | FAULT_IF(count > range.max, too_few + 1);
 }
 
+/* The faults against "const" and "enum". */
 static pg_attribute_always_inline GckFaults
 value_faults(GckRun *run, const GckNode *node, GckJson value)
 {
@@ -84,6 +88,7 @@ value_faults(GckRun *run, const GckNode *node, GckJson value)
 					GCK_FAULT_ENUM);
 }
 
+/* A string's length in characters. */
 static uint32
 count_characters(GckRun *run, GckJson string)
 {
@@ -97,6 +102,7 @@ count_characters(GckRun *run, GckJson string)
 	return count;
 }
 
+/* The faults against a string's length, format and pattern. */
 static pg_attribute_always_inline GckFaults
 string_faults(GckRun *run, const GckStringRules *rules, GckJson value)
 {
@@ -117,6 +123,7 @@ string_faults(GckRun *run, const GckStringRules *rules, GckJson value)
 	return faults;
 }
 
+/* The faults against a number's type, bounds and multiple. */
 static pg_attribute_always_inline GckFaults
 number_faults(GckRun *run, const GckNumberRules *rules, const GckNumber *number)
 {
@@ -142,6 +149,7 @@ number_faults(GckRun *run, const GckNumberRules *rules, const GckNumber *number)
 	return faults;
 }
 
+/* The faults against "contains".  Counting stops once the answer is known. */
 static GckFaults
 contains_faults(GckRun *run, const GckArrayRules *rules, GckJson array)
 {
@@ -154,6 +162,7 @@ contains_faults(GckRun *run, const GckArrayRules *rules, GckJson array)
 	return range_faults(rules->contained, found, GCK_FAULT_MIN_CONTAINS);
 }
 
+/* The faults of an array as a whole. */
 static pg_attribute_always_inline GckFaults
 array_faults(GckRun *run, const GckArrayRules *rules, GckJson array)
 {
@@ -167,6 +176,7 @@ array_faults(GckRun *run, const GckArrayRules *rules, GckJson array)
 	return faults;
 }
 
+/* Every one of the node's own keywords that the value fails, for an explanation. */
 GckFaults
 gck_check_faults(GckRun *run, const GckNode *node, GckJson value)
 {
@@ -205,6 +215,7 @@ moment_fits(GckJson string, Oid type)
 		   (offset[1] - '0') * 10 + (offset[2] - '0') <= MAX_TZDISP_HOUR;
 }
 
+/* Does a scalar that passed the node fit the SQL type that a contract reads it as? */
 bool
 gck_check_fits(const GckNode *node, GckJson value)
 {
@@ -222,6 +233,7 @@ gck_check_fits(const GckNode *node, GckJson value)
 	return true;
 }
 
+/* Does a string pass the node's own rules? */
 static bool
 check_string(GckRun *run, const GckNode *node, GckJson value)
 {
@@ -232,6 +244,7 @@ check_string(GckRun *run, const GckNode *node, GckJson value)
 	return true;
 }
 
+/* Does a number pass the node's own rules? */
 static bool
 check_number(GckRun *run, const GckNode *node, GckJson value)
 {
@@ -249,6 +262,7 @@ check_number(GckRun *run, const GckNode *node, GckJson value)
 	return true;
 }
 
+/* Does an array pass the node's own rules, and each element its schema? */
 static bool
 check_array(GckRun *run, const GckNode *node, GckJson value)
 {
@@ -290,6 +304,7 @@ check_by_name(GckRun *run, const GckObjectRules *rules, GckJson key, GckJson mem
 	return run->limit == GCK_LIMIT_NONE;
 }
 
+/* Does an object pass the node's own rules, and each member its schema? */
 static bool
 check_object(GckRun *run, const GckNode *node, GckJson value)
 {
@@ -349,6 +364,7 @@ check_in_place(GckRun *run, const GckNode *node, GckJson value, Trail *trail)
 	return false;
 }
 
+/* Does the value pass an anyOf or a oneOf?  Branches that its tag rules out are skipped. */
 static bool
 check_union(GckRun *run, const GckUnion *choice, GckJson value, Trail *trail)
 {
@@ -368,6 +384,7 @@ check_union(GckRun *run, const GckUnion *choice, GckJson value, Trail *trail)
 	return choice->exclusive ? passed == 1 : passed > 0;
 }
 
+/* Does the object have what one of its properties demands, if that is present? */
 static bool
 check_dependency(GckRun *run, const GckDependency *dependency, GckJson object, Trail *trail)
 {
@@ -386,6 +403,7 @@ check_dependency(GckRun *run, const GckDependency *dependency, GckJson object, T
 	return gck_run_spend(run, names.count);
 }
 
+/* Does the value pass all that the node applies to that same value? */
 static bool
 check_subschemas(GckRun *run, const GckNode *node, GckJson value, Trail *trail)
 {
@@ -422,6 +440,7 @@ check_subschemas(GckRun *run, const GckNode *node, GckJson value, Trail *trail)
 	return true;
 }
 
+/* Do the node's own keywords evaluate this child, so that "unevaluated" does not? */
 bool
 gck_check_evaluates(GckRun *run, const GckNode *node, const GckNode *asker, GckJson key,
 					uint32 index, GckJson child)
@@ -455,6 +474,7 @@ check_unevaluated(GckRun *run, const GckNode *node, const GckNode *unevaluated, 
 	GckChildren children = gck_children(value);
 	bool passed = check_subschemas(run, node, value, &trail);
 
+	Assert(GCK_KIND(value.kind) & GCK_CONTAINERS);
 	while (passed && gck_children_next(&children))
 	{
 		bool evaluated = false;
@@ -468,6 +488,7 @@ check_unevaluated(GckRun *run, const GckNode *node, const GckNode *unevaluated, 
 	return passed;
 }
 
+/* Does the number that a string spells pass?  For a Decimal, it must spell one. */
 static bool
 check_decimal(GckRun *run, const GckNode *node, GckJson string)
 {
@@ -490,6 +511,7 @@ check_general(GckRun *run, const GckNode *node, GckJson value, Trail *trail)
 	GckScope scope;
 	bool passed;
 
+	Assert(node->kinds & GCK_KIND(value.kind));
 	if (!gck_run_spend(run, 1))
 		return false;
 	if ((GCK_KIND(value.kind) & GCK_CONTAINERS) && value_faults(run, node, value))

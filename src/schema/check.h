@@ -135,6 +135,7 @@ typedef struct GckChildren
 	GckJson value;
 } GckChildren;
 
+/* Starts a walk, before the first child. */
 static inline GckChildren
 gck_children(GckJson container)
 {
@@ -150,6 +151,7 @@ gck_children(GckJson container)
 	return children;
 }
 
+/* Moves to the next child.  False if there is none. */
 static inline bool
 gck_children_next(GckChildren *children)
 {
@@ -161,6 +163,7 @@ gck_children_next(GckChildren *children)
 	return true;
 }
 
+/* The node's unevaluatedProperties or unevaluatedItems for this kind, or NULL. */
 static inline const GckNode *
 gck_node_unevaluated(const GckNode *node, GckJsonKind kind)
 {

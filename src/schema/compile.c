@@ -20,6 +20,7 @@ typedef struct AddressEntry
 	GckNode *node;
 } AddressEntry;
 
+/* Appends the JSON Pointer from a node's document to the node. */
 static void
 append_location(StringInfo out, const GckNode *node)
 {
@@ -37,6 +38,7 @@ append_location(StringInfo out, const GckNode *node)
 		gck_json_pointer_append(out, node->name.data, node->name.len);
 }
 
+/* Where a node, or one of its keywords, is written. */
 char *
 gck_node_location(const GckNode *node, const char *keyword)
 {
@@ -69,6 +71,7 @@ gck_compile_find(GckCompiler *compiler, GckJson source)
 	return entry ? entry->node : NULL;
 }
 
+/* Adds a node that allows everything, or for the schema "false", nothing. */
 static GckNode *
 create_node(GckCompiler *compiler, GckResource *resource, GckJson name, GckJson source)
 {
@@ -87,6 +90,7 @@ create_node(GckCompiler *compiler, GckResource *resource, GckJson name, GckJson 
 	return node;
 }
 
+/* Fills a node in from its source, compiling its subschemas. */
 static GckNode *
 read_node(GckCompiler *compiler, GckNode *node)
 {
@@ -110,6 +114,7 @@ read_node(GckCompiler *compiler, GckNode *node)
 	return node;
 }
 
+/* The node for a subschema, which is compiled only once. */
 GckNode *
 gck_compile_subschema(GckCompiler *compiler, GckNode *parent, const char *keyword, GckJson name,
 					  GckJson source)
@@ -140,6 +145,7 @@ gck_compile_document(GckCompiler *compiler, GckJson source, const char *uri,
 	return read_node(compiler, resource->root);
 }
 
+/* Compiles, resolves and links a schema in the current memory context. */
 GckSchema *
 gck_schema_compile(const Jsonb *source, const GckSchemaOptions *options)
 {

@@ -55,6 +55,7 @@ official_path(const char *uri)
 	return "";
 }
 
+/* The bits for a metaschema's $vocabulary.  Raises if it requires one that we lack. */
 static int
 read_vocabularies(const GckNode *node, GckJson declared)
 {

@@ -20,12 +20,14 @@ typedef struct Listing
 	char *text;
 } Listing;
 
+/* The length, at most "most" bytes, at which text can be cut between characters. */
 static int
 clip(const char *text, int len, int most)
 {
 	return pg_encoding_mbcliplen(gck_encoding(), text, len, most);
 }
 
+/* A schema's value as JSON text, cut short if it is long. */
 const char *
 gck_expected_quote(GckJson value)
 {
@@ -69,6 +71,7 @@ append_item(Listing *list, GckJson value)
 	return !is_full;
 }
 
+/* Lists the values that the nodes' enums and consts allow. */
 const char *
 gck_expected_values(List *nodes)
 {
@@ -88,6 +91,7 @@ gck_expected_values(List *nodes)
 	return psprintf(list_length(list.items) == 1 ? "must be %s" : "must be one of %s", list.text);
 }
 
+/* Says that a property is unknown, and lists those that the nodes describe. */
 const char *
 gck_expected_properties(List *nodes)
 {
@@ -107,6 +111,7 @@ gck_expected_properties(List *nodes)
 	return psprintf("is not a property that the schema describes; it has %s", list.text);
 }
 
+/* Says which kinds of value are allowed, as in "must be a string or null". */
 static const char *
 name_types(GckKinds kinds, bool integer)
 {
@@ -129,6 +134,7 @@ name_types(GckKinds kinds, bool integer)
 	return text ? text : "is not allowed";
 }
 
+/* Says which kinds of value any of the nodes allows. */
 const char *
 gck_expected_types(List *nodes)
 {
@@ -147,6 +153,7 @@ gck_expected_types(List *nodes)
 	return name_types(kinds, integer);
 }
 
+/* Adds the title of the union's branch, if it has one, to a detail. */
 const char *
 gck_expected_in_branch(const char *detail, const GckNode *branch)
 {
@@ -160,6 +167,7 @@ gck_expected_in_branch(const char *detail, const GckNode *branch)
 	return detail;
 }
 
+/* Words for a bound on a number. */
 static const char *
 bound(const char *relation, const GckNumber *number)
 {
@@ -167,6 +175,7 @@ bound(const char *relation, const GckNumber *number)
 					gck_expected_quote(gck_number_to_json(number->numeric)));
 }
 
+/* Words for one end of a range of counts. */
 static const char *
 amount(GckRange range, bool is_min, const char *one, const char *many)
 {
@@ -176,6 +185,7 @@ amount(GckRange range, bool is_min, const char *one, const char *many)
 					count == 1 ? one : many);
 }
 
+/* Words for a format, with its spelling if it is a date or a time. */
 static const char *
 describe_format(GckJson name)
 {
@@ -190,11 +200,13 @@ describe_format(GckJson name)
 	return psprintf("must be a valid %s%s", gck_json_to_cstring(name), form);
 }
 
+/* Words for what a node expects, given the fault that was found. */
 static const char *
 describe(const GckNode *node, GckFault fault)
 {
 	GckNode only_enum = {.enumeration = node->enumeration};
 
+	Assert(fault < GCK_NUM_FAULTS);
 	switch (fault)
 	{
 		case GCK_FAULT_TYPE:
@@ -243,6 +255,7 @@ describe(const GckNode *node, GckFault fault)
 	}
 }
 
+/* Words for a fault, and in *keyword, the keyword that it fails. */
 const char *
 gck_expected_fault(const GckNode *node, GckFault fault, const char **keyword)
 {

@@ -35,6 +35,7 @@ typedef struct Report
 
 static void explain_value(Report *report, GckApplied *set, const Path *path);
 
+/* Has the run been stopped, or a contract's list of violations filled? */
 static bool
 is_finished(const Report *report)
 {
@@ -64,6 +65,7 @@ append_path(StringInfo out, const Path *path, int most)
 	return false;
 }
 
+/* A path as a JSON Pointer, which is of limited length for a contract. */
 static char *
 pointer_to(const Report *report, const Path *path)
 {
@@ -74,9 +76,11 @@ pointer_to(const Report *report, const Path *path)
 	return gck_uri_finish(&pointer);
 }
 
+/* The violation for a run that was stopped at a limit. */
 GckViolation *
 gck_explain_limit(GckLimit limit, const char *path)
 {
+	Assert(limit != GCK_LIMIT_NONE);
 	if (limit == GCK_LIMIT_PATTERN)
 		return gck_violation("pattern", path, "takes too much work to match against a pattern");
 	if (limit == GCK_LIMIT_DEPTH)
@@ -99,6 +103,7 @@ note_limit(Report *report, const Path *path)
 		gck_explain_limit(limit, pointer_to(report, limit == GCK_LIMIT_PATTERN ? path : NULL)));
 }
 
+/* Is the same violation among the latest ones? */
 static bool
 is_repeated(const Report *report, const GckViolation *violation)
 {
@@ -135,6 +140,7 @@ add_violation(Report *report, const GckApplication *entry, const char *keyword, 
 				  VIOLATION_STEPS + (int64) (strlen(violation->path) + strlen(detail)) / 8);
 }
 
+/* Adds a violation whose code is the keyword that failed. */
 static void
 add_keyword(Report *report, const GckApplication *entry, const char *keyword, const Path *path,
 			const char *detail)
@@ -156,6 +162,7 @@ explain_false(Report *report, const GckApplication *entry, const Path *path)
 	add_violation(report, entry, NULL, path, is_held ? node->keyword : "false", detail);
 }
 
+/* Reports a union of which no one branch was meant. */
 static void
 explain_union(Report *report, const GckApplication *entry, const GckUnion *choice, GckJson value,
 			  const Path *path)
@@ -190,12 +197,14 @@ explain_union(Report *report, const GckApplication *entry, const GckUnion *choic
 					  gck_expected_values(listed));
 }
 
+/* Does the object have a member of this name? */
 static bool
 has_member(GckJson object, GckJson name)
 {
 	return gck_json_member(object, name.data, name.len).kind != GCK_JSON_ABSENT;
 }
 
+/* Reports each property that is required and absent. */
 static void
 explain_missing(Report *report, const GckApplication *entry, GckJson object, const Path *path)
 {
@@ -232,6 +241,7 @@ explain_missing(Report *report, const GckApplication *entry, GckJson object, con
 	}
 }
 
+/* Reports each member whose name fails "propertyNames". */
 static void
 explain_names(Report *report, const GckApplication *entry, GckJson object, const Path *path)
 {
@@ -248,6 +258,7 @@ explain_names(Report *report, const GckApplication *entry, GckJson object, const
 	}
 }
 
+/* Reports what a string fails as the number that it spells, or that it spells none. */
 static void
 explain_decimal(Report *report, const GckApplication *entry, GckJson string, const Path *path)
 {
@@ -266,6 +277,7 @@ explain_decimal(Report *report, const GckApplication *entry, GckJson string, con
 	gck_applied_end(&set);
 }
 
+/* Reports a value that passes its node but does not fit its SQL type. */
 static void
 explain_misfit(Report *report, const GckApplication *entry, GckJson value, const Path *path)
 {
@@ -285,6 +297,7 @@ explain_misfit(Report *report, const GckApplication *entry, GckJson value, const
 					"must be in year 0001 or later, with any offset within 15:59 of UTC");
 }
 
+/* Reports what a value fails of one node's own keywords. */
 static void
 explain_entry(Report *report, const GckApplication *entry, GckJson value, const Path *path)
 {
@@ -324,6 +337,7 @@ explain_entry(Report *report, const GckApplication *entry, GckJson value, const 
 		explain_decimal(report, entry, value, path);
 }
 
+/* Reports a member of a closed object that none of its nodes describes. */
 static void
 explain_undescribed(Report *report, const GckApplied *set, const GckApplication *closer,
 					const Path *path)
@@ -336,6 +350,7 @@ explain_undescribed(Report *report, const GckApplied *set, const GckApplication 
 				  gck_expected_properties(nodes));
 }
 
+/* Reports a value's own violations, and then its children's. */
 static void
 explain_value(Report *report, GckApplied *set, const Path *path)
 {
@@ -363,6 +378,7 @@ explain_value(Report *report, GckApplied *set, const Path *path)
 	}
 }
 
+/* Walks the document and returns its violations. */
 List *
 gck_explain(GckRun *run, const GckSchema *schema, const GckNode *node, GckJson value, bool failed)
 {

@@ -12,6 +12,7 @@
 #include "schema/pattern_syntax.h"
 #include "json/encoding.h"
 
+/* Reads a uuid in its one standard spelling, in either letter case. */
 static bool
 read_uuid(const char *text, int len, pg_uuid_t *uuid)
 {
@@ -28,6 +29,7 @@ read_uuid(const char *text, int len, pg_uuid_t *uuid)
 	return true;
 }
 
+/* The format "uuid". */
 static bool
 is_uuid(const char *text, int len)
 {
@@ -36,6 +38,7 @@ is_uuid(const char *text, int len)
 	return read_uuid(text, len, &uuid);
 }
 
+/* Converts a text of the format "uuid". */
 bool
 gck_format_to_uuid(const char *text, int len, Datum *result)
 {
@@ -91,6 +94,7 @@ static const struct
 	{"uuid", is_uuid},
 };
 
+/* The check for the format of this name, or NULL. */
 GckFormatCheck
 gck_format_lookup(const char *name, int len)
 {

@@ -24,6 +24,7 @@ skip_word(GckScan *scan, const char *punctuation)
 	return scan->at > start;
 }
 
+/* Reads what comes before the "@": a quoted string, or words joined by dots. */
 static bool
 read_local_part(GckScan *scan)
 {
@@ -46,6 +47,7 @@ read_local_part(GckScan *scan)
 	return true;
 }
 
+/* The format "email". */
 bool
 gck_format_is_email(const char *text, int len)
 {
@@ -77,6 +79,7 @@ skip_component(GckScan *scan, const char *punctuation)
 	}
 }
 
+/* Reads a scheme and its colon, or stays put and returns false. */
 static bool
 read_scheme(GckScan *scan)
 {
@@ -106,6 +109,7 @@ read_ip_literal(GckScan *scan)
 	return gck_format_is_ipv6(start, (int) (scan->at - start)) && gck_scan_take(scan, ']');
 }
 
+/* Reads the user, host and port that follow "//". */
 static bool
 read_authority(GckScan *scan)
 {
@@ -123,6 +127,7 @@ read_authority(GckScan *scan)
 	return gck_scan_done(scan) || gck_ascii_is_one_of(*scan->at, "/?#");
 }
 
+/* Is it a URI, or where no scheme is needed, a relative reference? */
 static bool
 is_reference(const char *text, int len, bool needs_scheme)
 {
@@ -151,12 +156,14 @@ is_reference(const char *text, int len, bool needs_scheme)
 	return gck_scan_done(&scan);
 }
 
+/* The format "uri". */
 bool
 gck_format_is_uri(const char *text, int len)
 {
 	return is_reference(text, len, true);
 }
 
+/* The format "uri-reference". */
 bool
 gck_format_is_uri_reference(const char *text, int len)
 {

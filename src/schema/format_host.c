@@ -41,6 +41,7 @@ static const char forbidden_in_label[] =
 	"|^(?=.*[\\u0660-\\u0669]).*[\\u06f0-\\u06f9]"
 	"|(?<!\\p{Grapheme_Link})(?:\\u200d|(?<!" JOINING ")\\u200c|\\u200c(?!" JOINING "))";
 
+/* Punycode's bias for the next integer (RFC 3492, section 6.1). */
 static int
 adapt_bias(int64 delta, int count, bool first)
 {
@@ -110,6 +111,7 @@ decode_punycode(const char *text, int len, pg_wchar *out)
 	return count > basic ? count : 0;
 }
 
+/* Does what follows "xn--" decode to a label that is allowed? */
 static bool
 is_international_label(const char *punycode, int len)
 {
@@ -119,6 +121,7 @@ is_international_label(const char *punycode, int len)
 	int count = decode_punycode(punycode, len, characters);
 	int size = 0;
 
+	Assert(len <= MAX_LABEL);
 	if (forbidden == NULL)
 	{
 		MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
@@ -134,6 +137,7 @@ is_international_label(const char *punycode, int len)
 	return count > 0 && gck_pattern_match_utf8(forbidden, (char *) utf8, size) == GCK_MATCH_NO;
 }
 
+/* Reads one label of a host name. */
 static bool
 read_label(GckScan *scan)
 {
@@ -149,6 +153,7 @@ read_label(GckScan *scan)
 		   is_international_label(label + 4, len - 4);
 }
 
+/* The format "hostname". */
 bool
 gck_format_is_hostname(const char *text, int len)
 {
@@ -176,6 +181,7 @@ read_octet(GckScan *scan)
 		   gck_scan_number(scan, digits, 255, &value);
 }
 
+/* The format "ipv4". */
 bool
 gck_format_is_ipv4(const char *text, int len)
 {
@@ -187,6 +193,7 @@ gck_format_is_ipv4(const char *text, int len)
 	return gck_scan_done(&scan);
 }
 
+/* The format "ipv6", whose last two groups may be written as an IPv4 address. */
 bool
 gck_format_is_ipv6(const char *text, int len)
 {

@@ -15,6 +15,7 @@ typedef struct GckScan
 	const char *end;
 } GckScan;
 
+/* Has the whole text been read? */
 static inline bool
 gck_scan_done(const GckScan *scan)
 {

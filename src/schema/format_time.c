@@ -16,12 +16,14 @@
 
 #define MINUTES_PER_DAY (HOURS_PER_DAY * MINS_PER_HOUR)
 
+/* Moves past a letter, in either case. */
 static bool
 take_letter(GckScan *scan, char upper)
 {
 	return gck_scan_take(scan, upper) || gck_scan_take(scan, (char) pg_ascii_tolower(upper));
 }
 
+/* Reads "YYYY-MM-DD", which must be a day in the calendar. */
 static bool
 read_date(GckScan *scan, DateADT *date)
 {
@@ -167,6 +169,7 @@ gck_format_to_time(const char *text, int len, Oid type, Datum *result)
 	DateADT date = 0;
 	Clock clock;
 
+	Assert(dated == (type == DATEOID || type == TIMESTAMPOID || type == TIMESTAMPTZOID));
 	if (dated && (!read_date(&scan, &date) || memcmp(text, "0000", strlen("0000")) == 0))
 		return false;
 	if (type == DATEOID)
@@ -211,6 +214,7 @@ read_units(GckScan *scan, const char *units)
 	return found;
 }
 
+/* The format "duration". */
 bool
 gck_format_is_duration(const char *text, int len)
 {

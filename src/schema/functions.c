@@ -23,6 +23,7 @@ typedef union ShortValue
 	int32 alignment;
 } ShortValue;
 
+/* The instance's top value.  A short one is aligned in *room, to save an allocation. */
 static inline GckJson
 read_instance(Datum datum, ShortValue *room)
 {
@@ -41,6 +42,7 @@ read_instance(Datum datum, ShortValue *room)
 	return gck_json_root((const Jsonb *) value);
 }
 
+/* Raises if validation was stopped at a limit. */
 static void
 raise_for_limit(GckLimit limit)
 {
@@ -59,6 +61,7 @@ raise_for_limit(GckLimit limit)
 				errhint("Simplify the schema, or raise \"gatecheck.max_schema_work\"."));
 }
 
+/* Does the instance pass?  Past a limit it raises, since neither answer would be true. */
 static inline bool
 matches(const GckSchema *schema, GckJson instance)
 {
@@ -72,6 +75,7 @@ matches(const GckSchema *schema, GckJson instance)
 	return passed;
 }
 
+/* gate_matches(schema, instance, resources, formats) */
 Datum
 gatecheck_matches(PG_FUNCTION_ARGS)
 {
@@ -81,6 +85,7 @@ gatecheck_matches(PG_FUNCTION_ARGS)
 	PG_RETURN_BOOL(matches(gck_cache_schema(fcinfo), instance));
 }
 
+/* gate_violations(schema, instance, resources, formats) */
 Datum
 gatecheck_violations(PG_FUNCTION_ARGS)
 {

@@ -38,6 +38,7 @@ typedef struct Keyword
 	GckDraft last;
 } Keyword;
 
+/* Raises unless a keyword's value is well formed, saying what was expected. */
 void
 gck_keywords_expect(bool holds, const GckNode *node, const char *keyword, const char *expected)
 {
@@ -46,24 +47,28 @@ gck_keywords_expect(bool holds, const GckNode *node, const char *keyword, const 
 						   errhint("Write it as %s.", expected));
 }
 
+/* The same, for the keyword that is being read. */
 static void
 expect(const Reading *r, bool holds, const char *expected)
 {
 	gck_keywords_expect(holds, r->node, r->keyword, expected);
 }
 
+/* The value of another keyword of the same node; absent if there is none. */
 static GckJson
 sibling(const Reading *r, const char *keyword)
 {
 	return gck_json_get(r->node->source, keyword);
 }
 
+/* Compiles a subschema of the keyword that is being read. */
 static GckNode *
 subschema(const Reading *r, GckJson name, GckJson source)
 {
 	return gck_compile_subschema(r->compiler, r->node, r->keyword, name, source);
 }
 
+/* Starts a walk over a keyword's value, which must be an object. */
 static GckChildren
 members(const Reading *r)
 {
@@ -71,6 +76,7 @@ members(const Reading *r)
 	return gck_children(r->value);
 }
 
+/* Compiles a keyword's value, which must be an array of schemas. */
 static List *
 subschemas(const Reading *r)
 {
@@ -86,6 +92,7 @@ subschemas(const Reading *r)
 	return nodes;
 }
 
+/* Raises unless the value is an array of strings. */
 static void
 expect_names(const Reading *r, GckJson names)
 {
@@ -94,6 +101,7 @@ expect_names(const Reading *r, GckJson names)
 		expect(r, each.value.kind == GCK_JSON_STRING, "an array of property names");
 }
 
+/* Compiles a pattern, or raises with what is wrong with it. */
 static GckRegex
 regex(const Reading *r, GckJson source)
 {
@@ -107,12 +115,14 @@ regex(const Reading *r, GckJson source)
 	return result;
 }
 
+/* Reads one subschema into the table's field. */
 static void
 read_schema(const Reading *r)
 {
 	*(GckNode **) r->field = subschema(r, GCK_JSON_NONE, r->value);
 }
 
+/* Reads true or false into the table's field. */
 static void
 read_flag(const Reading *r)
 {
@@ -138,6 +148,7 @@ read_count(const Reading *r)
 	*(uint32 *) r->field = (uint32) count;
 }
 
+/* The keyword's value, which must be a number. */
 static GckNumber *
 number(const Reading *r)
 {
@@ -154,6 +165,7 @@ set_bound(const Reading *r, GckNumber **bound, int direction)
 {
 	GckNumber *given = number(r);
 
+	Assert(direction == 1 || direction == -1);
 	if (*bound == NULL || gck_number_compare(given, *bound) * direction > 0)
 		*bound = given;
 }
@@ -204,6 +216,7 @@ read_exclusive(const Reading *r)
 		expect(r, false, psprintf("a number, or put \"%s\" beside it", bound));
 }
 
+/* Reads "multipleOf", which must be positive. */
 static void
 read_multiple_of(const Reading *r)
 {
@@ -247,6 +260,7 @@ type_kinds(const Reading *r, GckJson name, bool *fractions)
 			"Describe the value as JSON carries it: a Date as a string with format \"date-time\", a RegExp as a string with a pattern, a bigint as an integer."));
 }
 
+/* Reads "type", as one name or an array of them. */
 static void
 read_type(const Reading *r)
 {
@@ -265,6 +279,7 @@ read_type(const Reading *r)
 	node->number.no_fraction = r->draft == GCK_DRAFT_4 && !r->contract;
 }
 
+/* Reads "enum" into a set for look-up. */
 static void
 read_enum(const Reading *r)
 {
@@ -273,6 +288,7 @@ read_enum(const Reading *r)
 		gck_values_create_set(gck_values_of_array(r->value), (int) gck_json_count(r->value));
 }
 
+/* Reads "const" as a set of one value. */
 static void
 read_const(const Reading *r)
 {
@@ -282,6 +298,7 @@ read_const(const Reading *r)
 	r->node->constant = gck_values_create_set(value, 1);
 }
 
+/* Reads and compiles "pattern". */
 static void
 read_pattern(const Reading *r)
 {
@@ -289,6 +306,7 @@ read_pattern(const Reading *r)
 	r->node->string.regex = regex(r, r->value);
 }
 
+/* Tells the user, once for each name, that a format is not checked. */
 static void
 notice_format(const Reading *r)
 {
@@ -301,6 +319,7 @@ notice_format(const Reading *r)
 						   strVal(name), gck_compile_place(r->node)));
 }
 
+/* Reads "format", where formats are asserted. */
 static void
 read_format(const Reading *r)
 {
@@ -319,12 +338,14 @@ read_format(const Reading *r)
 		notice_format(r);
 }
 
+/* Reads the schemas of a tuple. */
 static void
 read_prefix_items(const Reading *r)
 {
 	r->node->array.prefix = subschemas(r);
 }
 
+/* Reads "items": one schema, or before 2020-12, a tuple. */
 static void
 read_items(const Reading *r)
 {
@@ -340,6 +361,7 @@ read_items(const Reading *r)
 	read_prefix_items(r);
 }
 
+/* Reads "additionalItems", which counts only beside a tuple. */
 static void
 read_additional_items(const Reading *r)
 {
@@ -351,6 +373,7 @@ read_additional_items(const Reading *r)
 		r->node->array.items = rest;
 }
 
+/* Reads "contains", whose matches count as evaluated from 2020-12 on. */
 static void
 read_contains(const Reading *r)
 {
@@ -381,6 +404,7 @@ property(const Reading *r, GckJson name)
 	return &rules->properties[index];
 }
 
+/* Reads "properties". */
 static void
 read_properties(const Reading *r)
 {
@@ -388,6 +412,7 @@ read_properties(const Reading *r)
 		property(r, each.key)->node = subschema(r, each.key, each.value);
 }
 
+/* Reads "required", whose names need not be under "properties". */
 static void
 read_required(const Reading *r)
 {
@@ -401,6 +426,7 @@ read_required(const Reading *r)
 	}
 }
 
+/* Reads "patternProperties". */
 static void
 read_pattern_properties(const Reading *r)
 {
@@ -414,6 +440,7 @@ read_pattern_properties(const Reading *r)
 	}
 }
 
+/* Reads "dependentRequired", "dependentSchemas", or "dependencies", which has both kinds. */
 static void
 read_dependencies(const Reading *r)
 {
@@ -431,6 +458,7 @@ read_dependencies(const Reading *r)
 	}
 }
 
+/* Compiles an array of schemas that must not be empty. */
 static List *
 some_subschemas(const Reading *r)
 {
@@ -440,12 +468,14 @@ some_subschemas(const Reading *r)
 	return nodes;
 }
 
+/* Reads "allOf". */
 static void
 read_all_of(const Reading *r)
 {
 	r->node->all_of = some_subschemas(r);
 }
 
+/* Reads "anyOf" or "oneOf".  Linking chooses its tag later. */
 static void
 read_union(const Reading *r)
 {
@@ -460,6 +490,7 @@ read_union(const Reading *r)
 	r->node->unions = lappend(r->node->unions, choice);
 }
 
+/* Compiles "$defs" or "definitions", whether or not anything refers to them. */
 static void
 read_definitions(const Reading *r)
 {
@@ -467,6 +498,7 @@ read_definitions(const Reading *r)
 		subschema(r, each.key, each.value);
 }
 
+/* Notes a reference, to be resolved once every identifier is known. */
 static void
 read_reference(const Reading *r)
 {
@@ -474,6 +506,7 @@ read_reference(const Reading *r)
 	gck_reference_add(r->compiler, r->node, r->keyword, r->value);
 }
 
+/* Reads "$anchor" or "$dynamicAnchor". */
 static void
 read_anchor(const Reading *r)
 {
@@ -589,6 +622,7 @@ static const Keyword keywords[] = {
 	{"enumNames"},
 };
 
+/* The table's entry for a name, or NULL. */
 static const Keyword *
 find_keyword(GckJson name)
 {
@@ -639,6 +673,7 @@ refuse_keyword(const GckNode *node, GckJson name)
 				  "If it limits the value, write it with a keyword such as \"minimum\", \"multipleOf\" or \"pattern\", or as a gate_rule.  A mere annotation can have a name that starts with \"x-\"."));
 }
 
+/* Does the keyword exist in the resource's draft and vocabularies? */
 static bool
 is_in_dialect(const Keyword *keyword, const GckResource *resource)
 {
@@ -646,6 +681,7 @@ is_in_dialect(const Keyword *keyword, const GckResource *resource)
 		   resource->draft <= keyword->last;
 }
 
+/* Reads each keyword of a node's source into the node. */
 void
 gck_keywords_read(GckCompiler *compiler, GckNode *node)
 {
@@ -653,6 +689,7 @@ gck_keywords_read(GckCompiler *compiler, GckNode *node)
 					   .draft = node->resource->draft};
 	bool bare = gck_compile_is_bare_reference(compiler, node, reading.draft);
 
+	Assert(node->source.kind == GCK_JSON_OBJECT);
 	for (GckChildren each = gck_children(node->source); gck_children_next(&each);)
 	{
 		const Keyword *keyword = find_keyword(each.key);

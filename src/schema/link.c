@@ -30,6 +30,7 @@ typedef struct Demands
 	const GckNode *last; /* the last demand, if it is just to pass that node */
 } Demands;
 
+/* Counts one more demand.  "node" is NULL if it is more than passing one node. */
 static void
 demand(Demands *demands, const GckNode *node)
 {
@@ -37,6 +38,7 @@ demand(Demands *demands, const GckNode *node)
 	demands->last = node;
 }
 
+/* Demands that the value pass a node, unless every value of its kind does. */
 static void
 demand_node(Demands *demands, const GckNode *node, GckKinds kind)
 {
@@ -73,6 +75,7 @@ demand_union(Demands *demands, const GckUnion *choice, GckKinds kind, bool contr
 		demand(demands, NULL);
 }
 
+/* Works out what a node's subschemas demand of one kind of value. */
 static Demands
 find_demands(const GckNode *node, GckJsonKind of, bool contract)
 {
@@ -104,6 +107,7 @@ find_demands(const GckNode *node, GckJsonKind of, bool contract)
 	return demands;
 }
 
+/* The kinds of value for which a node has rules of its own. */
 static GckKinds
 ruled_kinds(const GckNode *node)
 {
@@ -129,6 +133,7 @@ ruled_kinds(const GckNode *node)
 	return kinds;
 }
 
+/* The node itself, or a part of it, whose enum or const lists all its values; or NULL. */
 static const GckNode *
 find_enumerator(const GckNode *node)
 {
@@ -139,6 +144,7 @@ find_enumerator(const GckNode *node)
 	return node->nullable ? NULL : found;
 }
 
+/* Works out whether one kind of value always passes, never does, or which node decides. */
 static void
 link_kind(GckNode *node, GckJsonKind of, bool contract)
 {
@@ -163,6 +169,7 @@ link_kind(GckNode *node, GckJsonKind of, bool contract)
 		node->general |= kind;
 }
 
+/* Links a node after its subschemas for the same value.  Raises on a cycle among those. */
 static void
 link_node(const GckSchema *schema, GckNode *node, Progress *progress)
 {
@@ -227,12 +234,14 @@ conjuncts(const GckNode *node)
 	return nodes;
 }
 
+/* The node that lists a property's values, or NULL. */
 static const GckNode *
 enumerator_of(const GckProperty *property)
 {
 	return property && property->node ? property->node->enumerator : NULL;
 }
 
+/* The narrowest enum or const that a branch demands of a property, or NULL. */
 static const GckNode *
 tag_of(const GckNode *branch, GckJson name)
 {
@@ -321,6 +330,7 @@ choose_tag(GckUnion *choice)
 		choice->branches[i].tag = tag_of(choice->branches[i].node, choice->tag);
 }
 
+/* Links every node, and then finds each union's tag. */
 void
 gck_link_schema(GckSchema *schema)
 {

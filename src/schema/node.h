@@ -192,6 +192,7 @@ struct GckSchema
 	bool has_conditions; /* "if", or a schema that depends on a property */
 };
 
+/* The node's entry for a property that it describes or requires, or NULL. */
 static inline const GckProperty *
 gck_node_property(const GckNode *node, GckJson name)
 {
@@ -207,12 +208,14 @@ gck_node_item(const GckArrayRules *rules, uint32 index)
 	return index < list_length(rules->prefix) ? list_nth(rules->prefix, (int) index) : rules->items;
 }
 
+/* The node's const, or else its enum, or NULL. */
 static inline const GckValueSet *
 gck_node_values(const GckNode *node)
 {
 	return node->constant ? node->constant : node->enumeration;
 }
 
+/* Does the range rule any count out? */
 static inline bool
 gck_range_is_set(GckRange range)
 {

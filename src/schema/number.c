@@ -18,6 +18,7 @@
 /* Such a divisor has fewer than 40 factors of 2 or 5, so zeros beyond these add nothing. */
 #define USEFUL_ZEROS 10
 
+/* Converts an integer.  False if it has a fraction or is out of range. */
 bool
 gck_number_to_int64(const GckNumber *number, int64 *result)
 {
@@ -43,6 +44,7 @@ trailing_zeros(const GckNumber *number, const GckNumber *divisor)
 	return (number->weight - number->ndigits) - (divisor->weight - divisor->ndigits);
 }
 
+/* About how many steps gck_number_is_multiple() will take. */
 int64
 gck_number_multiple_cost(const GckNumber *number, const GckNumber *divisor)
 {
@@ -54,6 +56,7 @@ gck_number_multiple_cost(const GckNumber *number, const GckNumber *divisor)
 	return 16 + places * divisor->ndigits;
 }
 
+/* Divides with the server's arithmetic, for a divisor too long for ours. */
 static bool
 divides_long(const GckNumber *number, const GckNumber *divisor)
 {
@@ -65,6 +68,7 @@ divides_long(const GckNumber *number, const GckNumber *divisor)
 	return divides;
 }
 
+/* Is the number an exact multiple of a positive divisor? */
 bool
 gck_number_is_multiple(const GckNumber *number, const GckNumber *divisor)
 {
@@ -72,6 +76,7 @@ gck_number_is_multiple(const GckNumber *number, const GckNumber *divisor)
 	uint64 modulus = 0;
 	uint64 rest = 0;
 
+	Assert(divisor->sign > 0);
 	if (number->sign == 0)
 		return true;
 	if (zeros < 0)
@@ -90,6 +95,7 @@ gck_number_is_multiple(const GckNumber *number, const GckNumber *divisor)
 	return rest == 0;
 }
 
+/* Is it digits, with perhaps a sign and a point between digits, and not too many? */
 static bool
 is_plain_decimal(GckJson string)
 {
@@ -107,12 +113,14 @@ is_plain_decimal(GckJson string)
 	return digits > 0;
 }
 
+/* The number that a string spells as a plain decimal; absent if it spells none. */
 GckJson
 gck_number_from_string(GckJson string)
 {
 	char *text;
 	Numeric numeric;
 
+	Assert(string.kind == GCK_JSON_STRING);
 	if (!is_plain_decimal(string))
 		return GCK_JSON_NONE;
 	text = pnstrdup(string.data, string.len);

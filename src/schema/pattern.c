@@ -61,6 +61,7 @@ typedef struct Meter
 
 uint64 gck_pattern_steps = 0;
 
+/* Returns what PCRE2 allocated, or raises if it could not. */
 static void *
 allocated(void *pointer)
 {
@@ -69,6 +70,7 @@ allocated(void *pointer)
 	return pointer;
 }
 
+/* Frees a pattern's code when its memory context ends. */
 static void
 release_pattern(void *arg)
 {
@@ -78,6 +80,7 @@ release_pattern(void *arg)
 	pcre2_code_free(pattern->metered.code);
 }
 
+/* Translates and compiles a source.  On failure, returns false and sets *problem. */
 static bool
 compile_program(Program *program, const char *source, GckPatternMode mode, const char **problem)
 {
@@ -104,6 +107,7 @@ compile_program(Program *program, const char *source, GckPatternMode mode, const
 	return false;
 }
 
+/* Compiles a pattern in the current context, or returns NULL and sets *problem. */
 GckPattern *
 gck_pattern_compile(const char *source, int len, const char **problem)
 {
@@ -129,6 +133,7 @@ static inline int
 run(Program *program, const char *text, int len, pcre2_match_data *data,
 	pcre2_match_context *context)
 {
+	Assert(program->code != NULL);
 	if (unlikely(!program->prepared))
 	{
 		program->has_jit = pcre2_jit_compile(program->code, PCRE2_JIT_COMPLETE) == 0;
@@ -139,6 +144,7 @@ run(Program *program, const char *text, int len, pcre2_match_data *data,
 	return pcre2_match(program->code, (PCRE2_SPTR) text, len, 0, 0, data, context);
 }
 
+/* Matches a short text under a small limit, and returns PCRE2's result. */
 static int
 run_plain(GckPattern *pattern, const char *text, int len)
 {
@@ -146,6 +152,7 @@ run_plain(GckPattern *pattern, const char *text, int len)
 	static pcre2_match_context *context;
 	static int limit;
 
+	Assert(len <= SHORT_TEXT);
 	if (unlikely(limit != Min(gck_max_pattern_work, SHORT_MATCH_LIMIT)))
 	{
 		if (data == NULL)
@@ -158,6 +165,7 @@ run_plain(GckPattern *pattern, const char *text, int len)
 	return run(&pattern->plain, text, len, data, context);
 }
 
+/* The length of the longest capture so far, which a backreference may have to compare. */
 static PCRE2_SIZE
 longest_capture(const pcre2_callout_block *block)
 {
@@ -168,6 +176,7 @@ longest_capture(const pcre2_callout_block *block)
 	return longest;
 }
 
+/* PCRE2's callout: counts the work since the last one, and stops at the limit or a cancel. */
 static int
 count_steps(pcre2_callout_block *block, void *arg)
 {
@@ -190,6 +199,7 @@ count_steps(pcre2_callout_block *block, void *arg)
 	return 0;
 }
 
+/* One metered match, which frees all that it allocates and returns PCRE2's result. */
 static int
 run_metered_once(Program *program, const char *text, int len)
 {
@@ -220,6 +230,7 @@ run_metered_once(Program *program, const char *text, int len)
 	return result;
 }
 
+/* Matches with the work counted, and starts again after an interrupt that did not raise. */
 static int
 run_metered(GckPattern *pattern, const char *text, int len)
 {
@@ -237,6 +248,7 @@ run_metered(GckPattern *pattern, const char *text, int len)
 	return result;
 }
 
+/* Matches text in UTF-8: plainly if that is enough, and otherwise metered. */
 GckMatch
 gck_pattern_match_utf8(const GckPattern *pattern, const char *text, int len)
 {
@@ -251,6 +263,7 @@ gck_pattern_match_utf8(const GckPattern *pattern, const char *text, int len)
 	return result == PCRE2_ERROR_NOMATCH ? GCK_MATCH_NO : GCK_MATCH_TOO_COSTLY;
 }
 
+/* Matches text in the server's encoding.  Text that is not Unicode never passes. */
 GckMatch
 gck_pattern_match(const GckPattern *pattern, const char *text, int len)
 {

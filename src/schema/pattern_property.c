@@ -54,6 +54,7 @@ static const char *const categories[][3] = {
 	{"Cn", "Unassigned"},
 };
 
+/* The abbreviation of the general category that has this name, or NULL. */
 static const char *
 find_category(const char *name)
 {
@@ -77,6 +78,7 @@ value_of(const char *name, const char *abbreviation, const char *property)
 	return NULL;
 }
 
+/* Does PCRE2 know the property? */
 static bool
 is_known(const char *prefix, const char *name)
 {
@@ -92,6 +94,7 @@ is_known(const char *prefix, const char *name)
 	return known;
 }
 
+/* PCRE2's name for a property as ECMA-262 writes it, or NULL. */
 static const char *
 translate_name(const char *name)
 {
@@ -113,6 +116,7 @@ translate_name(const char *name)
 	return is_known("", name) ? name : NULL;
 }
 
+/* PCRE2's escape for \p{name} or \P{name}, or NULL if there is no such property. */
 char *
 gck_pattern_property(const char *name, bool negated)
 {

@@ -72,6 +72,7 @@ fail(Translator *t, const char *problem)
 	return 0;
 }
 
+/* Moves past the prefix, if the source goes on with it. */
 static bool
 take(Translator *t, const char *prefix)
 {
@@ -83,6 +84,7 @@ take(Translator *t, const char *prefix)
 	return true;
 }
 
+/* Reads one character as a code point. */
 static int
 read_character(Translator *t)
 {
@@ -94,6 +96,7 @@ read_character(Translator *t)
 	return (int) utf8_to_unicode(c);
 }
 
+/* Reads a run of digits, whose value stops growing at the largest int. */
 static int
 read_decimal(Translator *t)
 {
@@ -104,6 +107,7 @@ read_decimal(Translator *t)
 	return (int) value;
 }
 
+/* Reads exactly this many hexadecimal digits as a code point. */
 static int
 read_hexadecimal(Translator *t, size_t digits)
 {
@@ -115,6 +119,7 @@ read_hexadecimal(Translator *t, size_t digits)
 												  : fail(t, "a \\x or \\u escape is malformed");
 }
 
+/* After "\u": a code point in braces, or four digits, which may start a surrogate pair. */
 static int
 read_unicode_escape(Translator *t)
 {
@@ -167,12 +172,14 @@ read_character_escape(Translator *t)
 	return c;
 }
 
+/* Writes text to the translation. */
 static void
 put(Translator *t, const char *text)
 {
 	appendStringInfoString(&t->out, text);
 }
 
+/* Writes a range of characters, escaped so that none has a meaning to PCRE2. */
 static void
 put_range(Translator *t, int first, int last)
 {
@@ -184,6 +191,7 @@ put_range(Translator *t, int first, int last)
 		appendStringInfo(&t->out, "\\x{%x}-\\x{%x}", first, last);
 }
 
+/* Writes a list of ranges, or all the characters between them. */
 static void
 put_ranges(Translator *t, const int *range, bool negated)
 {
@@ -198,6 +206,7 @@ put_ranges(Translator *t, const int *range, bool negated)
 		put_range(t, next, MAX_CODE_POINT);
 }
 
+/* Writes a callout, if the translation is the metered one. */
 static void
 put_callout(Translator *t, int number)
 {
@@ -221,6 +230,7 @@ read_name(Translator *t, const char *punctuation, const char *delimiter)
 	return name;
 }
 
+/* Is \d, \p or another escape for a set next? */
 static bool
 at_set_escape(const Translator *t)
 {
@@ -266,6 +276,7 @@ read_class_atom(Translator *t)
 	return take(t, "\\") ? read_character_escape(t) : read_character(t);
 }
 
+/* Translates one character, range or set within a class. */
 static void
 read_class_item(Translator *t)
 {
@@ -291,6 +302,7 @@ read_class_item(Translator *t)
 		put_range(t, first, last);
 }
 
+/* After "[": translates a class.  Unlike PCRE2's, it may be empty. */
 static void
 read_class(Translator *t)
 {
@@ -310,6 +322,7 @@ read_class(Translator *t)
 	put(t, "]");
 }
 
+/* The number of the group with this name, or 0. */
 static int
 find_group(const Translator *t, const char *name)
 {
@@ -319,6 +332,7 @@ find_group(const Translator *t, const char *name)
 	return 0;
 }
 
+/* Notes the latest group's name, during the first reading. */
 static void
 name_group(Translator *t, const char *name)
 {
@@ -332,6 +346,7 @@ name_group(Translator *t, const char *name)
 		t->names[t->name_count++] = (NamedGroup){name, t->groups};
 }
 
+/* Writes a backreference, whose group is checked during the second reading. */
 static void
 put_backreference(Translator *t, int group)
 {
@@ -343,6 +358,7 @@ put_backreference(Translator *t, int group)
 	appendStringInfo(&t->out, "\\g{%d})", group);
 }
 
+/* Reads any of the letters "ims", as bits. */
 static int
 read_flags(Translator *t)
 {
@@ -390,6 +406,7 @@ read_group_body(Translator *t, int outer_flags)
 	t->flags = outer_flags;
 }
 
+/* After "(": translates a group that is not a lookaround. */
 static void
 read_group(Translator *t)
 {
@@ -408,6 +425,7 @@ read_group(Translator *t)
 	read_group_body(t, outer_flags);
 }
 
+/* Translates an anchor, a word boundary or a lookaround.  False if none is next. */
 static bool
 read_assertion(Translator *t)
 {
@@ -430,6 +448,7 @@ read_assertion(Translator *t)
 	return true;
 }
 
+/* Is a quantifier next?  A brace that starts none is an ordinary character. */
 static bool
 at_quantifier(const Translator *t)
 {
@@ -443,6 +462,7 @@ at_quantifier(const Translator *t)
 	return *c == '}';
 }
 
+/* Translates one thing that a quantifier could repeat. */
 static void
 read_atom(Translator *t)
 {
@@ -508,6 +528,7 @@ insert_callout(Translator *t, int position, int number)
 	pfree(atom);
 }
 
+/* Translates an assertion, or an atom with any quantifier. */
 static void
 read_term(Translator *t)
 {
@@ -530,6 +551,7 @@ read_term(Translator *t)
 		put_callout(t, GCK_CALLOUT_AFTER);
 }
 
+/* Translates alternatives, up to a ")" or the end. */
 static void
 read_disjunction(Translator *t)
 {
@@ -549,6 +571,7 @@ read_disjunction(Translator *t)
 	}
 }
 
+/* Reads the whole source once, and writes the translation afresh. */
 static void
 read_pattern(Translator *t, const char *source)
 {
@@ -565,6 +588,7 @@ read_pattern(Translator *t, const char *source)
 	t->all_groups = t->groups;
 }
 
+/* Translates a source in UTF-8, or returns NULL and sets *problem. */
 char *
 gck_pattern_translate(const char *source, int len, GckPatternMode mode, const char **problem)
 {

@@ -29,6 +29,7 @@ typedef struct Reference
 	const char *text;
 } Reference;
 
+/* Hashes a table's key, which is a pointer to a URI. */
 static uint32
 hash_uri(const void *key, Size size)
 {
@@ -37,6 +38,7 @@ hash_uri(const void *key, Size size)
 	return hash_bytes((const unsigned char *) uri, (int) strlen(uri));
 }
 
+/* Compares two such keys. */
 static int
 compare_uris(const void *a, const void *b, Size size)
 {
@@ -93,6 +95,7 @@ add_uri(GckCompiler *compiler, const char *uri, GckNode *node)
 		refuse_rival(entry);
 }
 
+/* Gives a node a name within its resource. */
 void
 gck_reference_add_anchor(GckCompiler *compiler, GckNode *node, const char *name, bool dynamic)
 {
@@ -140,6 +143,7 @@ gck_reference_identify(GckCompiler *compiler, GckNode *node)
 		gck_reference_add_anchor(compiler, node, fragment, false);
 }
 
+/* Notes a reference for gck_reference_resolve_all(). */
 void
 gck_reference_add(GckCompiler *compiler, GckNode *node, const char *keyword, GckJson uri)
 {
@@ -221,6 +225,7 @@ find_resource(GckCompiler *compiler, const char *uri, const GckResource *referre
 	return root;
 }
 
+/* Follows one token of a JSON Pointer; absent if it leads nowhere. */
 static GckJson
 step_into(GckJson value, const char *token)
 {
@@ -261,6 +266,7 @@ follow_pointer(GckCompiler *compiler, GckNode *node, const char *pointer)
 	return gck_compile_subschema(compiler, node, beyond + 1, GCK_JSON_NONE, value);
 }
 
+/* Is the node its resource's dynamic anchor of this name? */
 static bool
 is_dynamic_anchor(const GckNode *node, const char *name)
 {
@@ -318,6 +324,7 @@ mark_scopes(GckSchema *schema)
 	}
 }
 
+/* Resolves every reference that was noted, or raises for the first that leads nowhere. */
 void
 gck_reference_resolve_all(GckCompiler *compiler)
 {

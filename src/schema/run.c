@@ -19,6 +19,7 @@
 #define PATTERN_STEPS 4
 #define PATTERN_BYTES_PER_STEP 4
 
+/* Starts a run with the whole of the work limit. */
 void
 gck_run_start(GckRun *run)
 {
@@ -27,20 +28,24 @@ gck_run_start(GckRun *run)
 	*run = (GckRun){.steps = steps, .reserve = gck_max_schema_work - steps};
 }
 
+/* Stops a run for good.  The first limit that was met is the one that is reported. */
 void
 gck_run_stop(GckRun *run, GckLimit limit)
 {
+	Assert(limit != GCK_LIMIT_NONE);
 	if (run->limit == GCK_LIMIT_NONE)
 		run->limit = limit;
 	run->steps = -1;
 	run->reserve = 0;
 }
 
+/* Hands out the next slice of steps, or stops the run and returns false. */
 bool
 gck_run_replenish(GckRun *run)
 {
 	int64 left = run->reserve + run->steps;
 
+	Assert(run->steps < 0);
 	CHECK_FOR_INTERRUPTS();
 	if (left < 0 || stack_is_too_deep())
 	{
@@ -52,6 +57,7 @@ gck_run_replenish(GckRun *run)
 	return true;
 }
 
+/* Does the string match?  The work counts towards the run's limit. */
 bool
 gck_run_matches(GckRun *run, const GckRegex *regex, GckJson string)
 {
@@ -68,6 +74,7 @@ gck_run_matches(GckRun *run, const GckRegex *regex, GckJson string)
 	return gck_run_spend(run, (int64) (gck_pattern_steps - before)) && match == GCK_MATCH_YES;
 }
 
+/* The dynamic scope within a node.  If that is a new one, it is put in *storage. */
 const GckScope *
 gck_scope_enter(const GckScope *outer, const GckNode *node, GckScope *storage)
 {
@@ -90,6 +97,7 @@ gck_scope_resolve(const GckScope *scope, const GckNode *node)
 {
 	const GckNode *target = node->dynamic_target;
 
+	Assert(target != NULL && node->dynamic_name != NULL);
 	for (; scope != NULL; scope = scope->outer)
 	{
 		ListCell *cell;

@@ -65,6 +65,7 @@ typedef struct Search
 
 static Sorts follow(Search *search, const GckNode *node, int depth);
 
+/* The sorts that two schemas both allow.  One that says nothing leaves it to the other. */
 static Sorts
 both(Sorts a, Sorts b)
 {
@@ -73,6 +74,7 @@ both(Sorts a, Sorts b)
 	return (a & b) | (from_one & SORT_ANY);
 }
 
+/* The sorts of string that a node's own keywords allow. */
 static Sorts
 string_sorts(const GckNode *node)
 {
@@ -85,6 +87,7 @@ string_sorts(const GckNode *node)
 	return node->string.type == TIMESTAMPTZOID ? SORT_TIMESTAMP : SORT_STRINGS;
 }
 
+/* The sorts of value that a node's own keywords allow. */
 static Sorts
 own_sorts(const GckNode *node)
 {
@@ -103,6 +106,7 @@ own_sorts(const GckNode *node)
 	return sorts;
 }
 
+/* Follows the path into a member, through whichever keywords describe it. */
 static Sorts
 follow_member(Search *search, const GckNode *node, int depth)
 {
@@ -127,6 +131,7 @@ follow_member(Search *search, const GckNode *node, int depth)
 	return !matched && !property && node->object.closed ? SORT_UNDESCRIBED : sorts;
 }
 
+/* Follows the path into an array, whose every position may hold the element. */
 static Sorts
 follow_elements(Search *search, const GckArrayRules *rules, int depth)
 {
@@ -166,6 +171,7 @@ follow_dynamic(Search *search, const GckNode *node, int depth)
 	return sorts;
 }
 
+/* Narrows the sorts by what the node applies to the same value. */
 static Sorts
 follow_subschemas(Search *search, const GckNode *node, int depth, Sorts sorts)
 {
@@ -200,6 +206,7 @@ follow_subschemas(Search *search, const GckNode *node, int depth, Sorts sorts)
 	return sorts;
 }
 
+/* Does the work of follow(), for an answer that is not yet known. */
 static Sorts
 follow_node(Search *search, const GckNode *node, int depth)
 {
@@ -207,6 +214,7 @@ follow_node(Search *search, const GckNode *node, int depth)
 	const GckNode *unevaluated;
 	Sorts sorts;
 
+	Assert(depth <= search->depth);
 	if (depth == search->depth)
 	{
 		search->nodes = lappend(search->nodes, unconstify(GckNode *, node));
@@ -245,6 +253,7 @@ follow(Search *search, const GckNode *node, int depth)
 	return *answer & ~SORT_KNOWN;
 }
 
+/* The narrowest SQL type that holds all of these sorts. */
 static Oid
 type_of(Sorts sorts)
 {
@@ -270,6 +279,7 @@ type_of(Sorts sorts)
 	return (sorts & SORT_STRINGS) && !(sorts & (SORT_ARRAY | SORT_OBJECT)) ? TEXTOID : JSONBOID;
 }
 
+/* Works out the shape of a parent's field, of its elements, or of the root. */
 static GckShape *
 create_shape(const GckSchema *schema, const GckShape *parent, const char *name)
 {
@@ -300,6 +310,7 @@ create_shape(const GckSchema *schema, const GckShape *parent, const char *name)
 	return shape;
 }
 
+/* The shape of a field, or with no name, of the elements.  Each is made only once. */
 static const GckShape *
 child_shape(const GckShape *parent, const char *name)
 {
@@ -315,14 +326,17 @@ child_shape(const GckShape *parent, const char *name)
 	return create_shape(parent->schema, parent, name);
 }
 
+/* The shape of the whole document. */
 const GckShape *
 gck_shape_root(const GckSchema *schema)
 {
+	Assert(schema->contract);
 	if (schema->shape == NULL)
 		unconstify(GckSchema *, schema)->shape = create_shape(schema, NULL, NULL);
 	return schema->shape;
 }
 
+/* Every node that may apply here. */
 List *
 gck_shape_nodes(const GckShape *shape)
 {
@@ -343,6 +357,7 @@ first_to_name(const GckShape *shape, GckJson name)
 	return NULL;
 }
 
+/* Does some node here require the property, or with "always", each that has properties? */
 bool
 gck_shape_requires(const GckShape *shape, const char *name, bool always)
 {
@@ -362,6 +377,7 @@ gck_shape_requires(const GckShape *shape, const char *name, bool always)
 	return by_some;
 }
 
+/* Can the value be null? */
 bool
 gck_shape_takes_null(const GckShape *shape)
 {
@@ -379,6 +395,7 @@ gck_shape_kinds(const GckShape *shape)
 		   ((shape->sorts & SORT_OBJECT) ? GCK_KIND(GCK_JSON_OBJECT) : 0);
 }
 
+/* The names of the properties that any node here describes, each once. */
 List *
 gck_shape_field_names(const GckShape *shape)
 {
@@ -399,18 +416,21 @@ gck_shape_field_names(const GckShape *shape)
 	return names;
 }
 
+/* The shape of the property with exactly this name, or NULL. */
 const GckShape *
 gck_shape_field(const GckShape *shape, const char *name)
 {
 	return first_to_name(shape, gck_values_string(name)) ? child_shape(shape, name) : NULL;
 }
 
+/* The shape of the elements, or NULL if there can be no array here. */
 const GckShape *
 gck_shape_items(const GckShape *shape)
 {
 	return (shape->sorts & SORT_ARRAY) ? child_shape(shape, NULL) : NULL;
 }
 
+/* The SQL type that a field has where nothing calls for another. */
 Oid
 gck_shape_type(const GckShape *shape)
 {

@@ -15,6 +15,7 @@
 /* How the patterns begin that Pydantic puts on a Decimal's string. */
 #define DECIMAL_PATTERN "^(?!^[-+.]*$)"
 
+/* The SQL type for a string of this format, or InvalidOid if it is text. */
 static Oid
 format_type_oid(GckJson name)
 {
@@ -45,6 +46,7 @@ read_numeric_enum(GckNode *node)
 	node->enumeration = gck_values_create_set(set->values, set->count);
 }
 
+/* Does each number in an enum fit a bigint? */
 static bool
 numbers_are_bigints(const GckValueSet *set)
 {
@@ -62,6 +64,7 @@ numbers_are_bigints(const GckValueSet *set)
 	return true;
 }
 
+/* Does a node that names no type show by its keywords that it describes an object? */
 static bool
 has_object_keywords(const GckNode *node)
 {
@@ -181,6 +184,7 @@ nullable_default(const GckUnion *choice)
 	return GCK_JSON_NONE;
 }
 
+/* Is some branch a Decimal, with no other branch that takes strings? */
 static bool
 has_only_decimal_strings(const GckUnion *choice)
 {
@@ -325,6 +329,7 @@ review_node(const GckSchema *schema, const GckNode *node)
 	notice_if_always_empty(node->array.items);
 }
 
+/* Called once the whole schema is linked: finds its defaults, and refuses what is useless. */
 void
 gck_strict_finish(GckSchema *schema, const GckSchemaOptions *options)
 {

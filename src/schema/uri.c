@@ -19,6 +19,7 @@ typedef struct UriParts
 	int query;
 } UriParts;
 
+/* A buffer's text in an allocation of its own size.  Frees the buffer. */
 char *
 gck_uri_finish(StringInfo buffer)
 {
@@ -28,6 +29,7 @@ gck_uri_finish(StringInfo buffer)
 	return text;
 }
 
+/* Finds where a URI's scheme, authority, path and query end. */
 static UriParts
 split(const char *uri)
 {
@@ -108,6 +110,7 @@ percent_decode(const char *text)
 	return gck_uri_finish(&out);
 }
 
+/* Resolves a reference against a base, and returns its fragment apart, decoded. */
 char *
 gck_uri_resolve(const char *base, const char *reference, char **fragment)
 {

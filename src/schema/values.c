@@ -16,6 +16,7 @@
 /* Up to this many elements, comparing every pair is quicker than sorting. */
 #define FEW_ELEMENTS 12
 
+/* Makes an empty table for at most this many names. */
 void
 gck_name_set_init(GckNameSet *names, uint32 capacity)
 {
@@ -27,6 +28,7 @@ gck_name_set_init(GckNameSet *names, uint32 capacity)
 		names->slots[i].index = -1;
 }
 
+/* Finds the slot for a name so long that its middle must be hashed and compared too. */
 GckName *
 gck_name_set_long_slot(const GckNameSet *names, GckJson name)
 {
@@ -42,6 +44,7 @@ gck_name_set_long_slot(const GckNameSet *names, GckJson name)
 	return gck_name_set_probe(names, name, seed, true);
 }
 
+/* Adds a name unless it is there, and returns its number. */
 int
 gck_name_set_add(GckNameSet *names, GckJson name, int index)
 {
@@ -53,12 +56,14 @@ gck_name_set_add(GckNameSet *names, GckJson name, int index)
 	return slot->index;
 }
 
+/* gck_json_compare() for qsort() and bsearch(). */
 static int
 compare_pointed(const void *a, const void *b)
 {
 	return gck_json_compare(*(const GckJson *) a, *(const GckJson *) b);
 }
 
+/* An array's elements as a C array. */
 GckJson *
 gck_values_of_array(GckJson array)
 {
@@ -71,12 +76,14 @@ gck_values_of_array(GckJson array)
 	return values;
 }
 
+/* Are a short array's elements all different?  Compares every pair. */
 static bool
 few_are_unique(GckJson array, uint32 count)
 {
 	GckJson values[FEW_ELEMENTS];
 	GckJsonCursor cursor = gck_json_cursor(array, 0);
 
+	Assert(count <= FEW_ELEMENTS);
 	for (uint32 i = 0; i < count; i++)
 	{
 		values[i] = gck_json_next(&cursor);
@@ -91,6 +98,7 @@ few_are_unique(GckJson array, uint32 count)
 	return true;
 }
 
+/* Are an array's elements all different? */
 bool
 gck_values_are_unique(GckJson array)
 {
@@ -108,6 +116,7 @@ gck_values_are_unique(GckJson array)
 	return unique;
 }
 
+/* Makes a set of the values, whose array it keeps. */
 GckValueSet *
 gck_values_create_set(GckJson *values, int count)
 {
@@ -129,8 +138,10 @@ gck_values_create_set(GckJson *values, int count)
 	return set;
 }
 
+/* Is a value that is not a string in the set? */
 bool
 gck_values_contain_other(const GckValueSet *set, GckJson value)
 {
+	Assert(value.kind != GCK_JSON_STRING);
 	return bsearch(&value, set->others, set->nothers, sizeof(GckJson), compare_pointed) != NULL;
 }

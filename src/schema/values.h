@@ -50,6 +50,7 @@ typedef struct GckValueSet
 	GckJson *values; /* as written */
 } GckValueSet;
 
+/* Reads a name's first and last bytes, and none beyond it. */
 static inline GckNameEnds
 gck_name_set_ends(GckJson name)
 {
@@ -80,6 +81,7 @@ gck_name_set_ends(GckJson name)
 
 extern GckName *gck_name_set_long_slot(const GckNameSet *names, GckJson name);
 
+/* Mixes one word into a hash. */
 static inline uint64
 gck_name_set_mix(uint64 hash, uint64 word)
 {
@@ -106,6 +108,7 @@ gck_name_set_probe(const GckNameSet *names, GckJson name, uint64 seed, bool is_l
 	}
 }
 
+/* Finds the slot for a name of any length. */
 static pg_attribute_always_inline GckName *
 gck_name_set_slot(const GckNameSet *names, GckJson name)
 {
@@ -134,6 +137,7 @@ extern bool gck_values_are_unique(GckJson array);
 extern GckValueSet *gck_values_create_set(GckJson *values, int count);
 extern bool gck_values_contain_other(const GckValueSet *set, GckJson value);
 
+/* Is the value in the set? */
 static inline bool
 gck_values_contain(const GckValueSet *set, GckJson value)
 {
@@ -142,12 +146,14 @@ gck_values_contain(const GckValueSet *set, GckJson value)
 	return gck_values_contain_other(set, value);
 }
 
+/* A C string as a JSON value, which points to it. */
 static inline GckJson
 gck_values_string(const char *text)
 {
 	return (GckJson){text, (uint32) strlen(text), GCK_JSON_STRING};
 }
 
+/* Is the value this very string? */
 static inline bool
 gck_values_is_string(GckJson value, const char *text)
 {
