@@ -51,6 +51,7 @@ EXCEPTION WHEN OTHERS THEN
     RETURN SQLSTATE;
 END $$;
 
+SELECT gate_prune('1 day');
 -- There is something to see in every view and table.
 SELECT count(*), count(*) FILTER (WHERE outcome(statement) = 'no rows') FROM uses WHERE statement LIKE 'SELECT t FROM%';
 CREATE VIEW contents AS

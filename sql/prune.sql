@@ -8,8 +8,16 @@ CREATE VIEW stored AS
 SELECT (SELECT count(*) FROM gate_evidence) AS evidence, (SELECT count(*) FROM gate_receipts) AS receipts,
        (SELECT count(*) FROM gatecheck.receipt) AS rows, (SELECT count(*) FROM gatecheck.hold) AS holds,
        (SELECT count(*) FROM refunds) AS refunds;
-CREATE PROCEDURE backdate(k text, days interval, from_seq int = 1, to_seq int = 99) LANGUAGE sql
-    AS 'UPDATE gatecheck.receipt SET decided_at = decided_at - days WHERE key = k AND seq BETWEEN from_seq AND to_seq';
+-- An id begins with its time, so both change.
+CREATE PROCEDURE backdate(k text, days interval, from_seq int = 1, to_seq int = 99, only_action text = NULL)
+LANGUAGE sql AS $$
+    WITH moved AS (
+        SELECT id AS old, overlay(id::text PLACING left(gatecheck.id_bound(decided_at - days, false)::text, 13) FROM 1)::uuid AS new
+        FROM gatecheck.receipt WHERE k IN (key, task) AND seq BETWEEN from_seq AND to_seq AND action = coalesce(only_action, action)
+    ), holds AS (UPDATE gatecheck.hold SET id = new FROM moved WHERE id = old)
+    UPDATE gatecheck.receipt SET id = new, decided_at = decided_at - days FROM moved WHERE id = old;
+    DELETE FROM gatecheck.pruned;
+$$;
 \set good '{"orderId": "a", "amount": 1}'
 \set large '{"orderId": "a", "amount": 500}'
 \set flagged '{"orderId": "flagged", "amount": 1}'
@@ -21,7 +29,7 @@ SELECT code FROM send(:'large', 'paid');
 SELECT code FROM send(:'large', 'refused');
 SELECT id AS broken FROM send('{', 'broken') \gset
 SELECT action FROM send(:'good', NULL);
-SELECT id AS waiting FROM send(:'flagged', 'waiting') \gset
+SELECT action FROM send(:'flagged', 'waiting');
 SELECT id AS keyless FROM send(:'flagged', NULL) \gset
 SELECT action FROM gate_approve((send(:'flagged', 'approved')).id, 'ann', 'a note');
 TABLE stored;
@@ -68,7 +76,7 @@ SELECT json_build_object('stop_reason', 'tool_use', 'content', json_agg(json_bui
            'type', 'tool_use', 'id', 'c', 'name', 'refund', 'input', input::json))) AS response
 FROM unnest(ARRAY[:'good', '{}']) AS input \gset
 SELECT (receipt).action FROM gate_admit_response('{refund}', 'anthropic', :'response', :'t1', 'list');
-UPDATE gatecheck.receipt SET decided_at = decided_at - interval '10 days' WHERE key = 'list' AND action = 'commit';
+CALL backdate('list', '10 days', only_action => 'commit');
 SELECT gate_prune(NULL, '5 days', '5 days');
 SELECT (receipt).replayed FROM gate_admit_response('{refund}', 'anthropic', :'response', :'t1', 'list');
 
@@ -78,9 +86,22 @@ BEGIN ISOLATION LEVEL SERIALIZABLE;
 SELECT gate_prune('0', '0', '0') > 2 * 5100;
 COMMIT;
 TABLE stored;
-SELECT action FROM gate_approve(:'waiting', 'ann');
+SELECT action FROM gate_approve((SELECT id FROM gate_holds), 'ann');
+
+-- A call does not read again what an earlier one cleared but kept.
+SELECT count(send('{', 'kept' || n)) FROM generate_series(1, 500) AS n;
+SELECT gate_prune('0', '0') > 1000;
+BEGIN;
+CREATE VIEW reads AS SELECT sum(pg_stat_get_xact_tuples_returned(oid)) AS n FROM pg_class
+WHERE relnamespace = 'gatecheck'::regnamespace AND relname ~ '^(receipt|evidence)';
+SELECT n AS before FROM reads \gset
+SELECT gate_prune('0', '0');
+SELECT n - :before < 250 FROM reads;
+COMMIT;
+SELECT gate_prune(NULL, NULL, '0') > 500;
 
 -- Each role prunes only the operations that it owns, dropped ones too.
+SELECT action FROM send(:'good', 'theirs');
 CREATE ROLE regress_owner;
 CREATE ROLE regress_auditor;
 GRANT EXECUTE ON FUNCTION gate_define TO regress_owner;

@@ -94,8 +94,10 @@ CREATE TABLE gatecheck.hold (
 -- id would otherwise read the whole index, whenever the statistics date from an empty queue.
 CREATE INDEX hold_waiting ON gatecheck.hold (expires_at) WHERE outcome IS NULL AND expires_at IS NOT NULL;
 
--- The queue, oldest first.  Its other columns let a scan pass over holds without fetching them.
+-- The queue, and each tenant's, oldest first.  The other columns let a scan pass over holds without fetching them.
 CREATE INDEX hold_queue ON gatecheck.hold (id, tenant, operation, expires_at)
+    WHERE outcome IS NULL AND expires_at IS NOT NULL;
+CREATE INDEX hold_tenant_queue ON gatecheck.hold (tenant, id, operation, expires_at)
     WHERE outcome IS NULL AND expires_at IS NOT NULL;
 
 SELECT pg_catalog.pg_extension_config_dump('gatecheck.receipt', '');

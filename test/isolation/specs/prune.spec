@@ -36,6 +36,8 @@ step keys { SELECT gate_prune(NULL, NULL, '0'); }
 step everything { SELECT gate_prune('0', '0', '0'); }
 step commit { COMMIT; }
 step rollback { ROLLBACK; }
+step again { SELECT gate_prune('0', '0', '0'); }
+step nothing_left { SELECT count(*) FROM gatecheck.receipt; }
 
 session caller
 step begin { BEGIN; }
@@ -44,6 +46,7 @@ step replay { SELECT send('paid', '1'), send('paid', '2'), send('late', '70'), s
 step note_expiry { INSERT INTO sent SELECT 'expiry', id FROM gate_admit('pay', json_build_object('key', 'late', 'amount', 70)::text, key => 'late'); }
 step expiry_exists { SELECT code FROM gate_receipts JOIN sent USING (id) WHERE sent.key = 'expiry'; }
 step repair { SELECT send('broken', '1', true); }
+step fresh { SELECT send('new', '1'); }
 step end { COMMIT; }
 step check
 {
@@ -63,6 +66,9 @@ permutation keys replay repair rollback repair check
 # A key that is being repaired stays, as does one whose repair the pruner's snapshot misses.
 permutation begin repair everything commit end check
 permutation snapshot repair everything commit check
+
+# A receipt that is committed after a call has passed its time is not missed by the next.
+permutation begin fresh everything commit end again nothing_left
 
 # The receipt of an expiry is the same, whoever commits it.
 permutation receipts note_expiry rollback replay expiry_exists

@@ -1,0 +1,193 @@
+/*
+ * erase.c
+ *		gate_forget and gate_reset: taking data out of the ledger before its time.
+ *
+ * Forgetting leaves each record's verdict and digests, which is all that a key needs to give one
+ * effect.  Any column that could quote a proposal, a row or a person must be cleared here.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "base/arguments.h"
+#include "catalog/privilege.h"
+#include "ledger/ending.h"
+#include "ledger/owned.h"
+#include "ledger/tenant.h"
+
+/* The parameters of every statement that looks for what to forget.  A null matches everything. */
+enum
+{
+	OPERATIONS,
+	TENANT,
+	ACTOR,
+	TASK,
+	RECEIPTS,
+	FILTER_COUNT
+};
+
+#define OF_TENANT GCK_OWNED "AND ($2 IS NULL OR tenant = $2) "
+
+/*
+ * The ids of the records to forget.  Those are the ones named, and the others that have the same
+ * payload: the same call's, a hold's outcomes and predecessors, and observed versions' verdicts.  A
+ * record can lack its actor and still have it in its evidence.
+ */
+static GckValue
+find_records(const GckValue *filter)
+{
+	return *(GckValue *) linitial(gck_private_execute(
+		"WITH RECURSIVE named AS ("
+		"  SELECT id, tenant, operation, key, call, task, task_call FROM gatecheck.receipt WHERE" OF_TENANT
+		"  AND ($3 IS NULL OR actor = $3 OR id IN (SELECT id FROM gatecheck.evidence WHERE context ->> 'actor' = $3))"
+		"  AND ($4 IS NULL OR task = $4) AND ($5 IS NULL OR id = ANY ($5))"
+		"), links (id, other) AS ("
+		"  SELECT id, other FROM (SELECT id, outcome FROM gatecheck.hold UNION ALL SELECT outcome, id FROM gatecheck.hold) AS l (id, other)"
+		"  WHERE $5 IS NOT NULL AND id IS NOT NULL AND other IS NOT NULL"
+		"), kin AS ("
+		"  SELECT id FROM named"
+		"  UNION SELECT r.id FROM named JOIN gatecheck.receipt AS r USING (key, tenant, operation, call) WHERE $5 IS NOT NULL"
+		"  UNION SELECT r.id FROM named JOIN gatecheck.receipt AS r USING (task, tenant, operation, task_call) WHERE $5 IS NOT NULL"
+		"  UNION SELECT other FROM kin JOIN links USING (id)"
+		") SELECT ARRAY(TABLE kin UNION SELECT id FROM gatecheck.receipt WHERE observes IN (TABLE kin))",
+		FILTER_COUNT, filter));
+}
+
+/* Denies the waiting holds among these records.  Returns false if there were none. */
+static bool
+end_holds(GckValue ids)
+{
+	List *waiting = gck_private_execute(
+		"SELECT id FROM gatecheck.hold WHERE id = ANY ($1) AND outcome IS NULL ORDER BY id",
+		GCK_VALUES(ids));
+	ListCell *cell;
+
+	foreach(cell, waiting)
+	{
+		const GckRecord *held = gck_record_find(DatumGetUUIDP(((GckValue *) lfirst(cell))->datum));
+		const GckHold *hold = held ? gck_hold_lock(held) : NULL;
+
+		if (hold && hold->outcome == NULL)
+			gck_ending_deny(held, GetUserNameFromId(GetUserId(), false), NULL, NULL);
+	}
+	return waiting != NIL;
+}
+
+/* Clears these records, whose holds have ended, and returns how many there are. */
+static int64
+erase_records(GckValue ids)
+{
+	gck_private_execute("DELETE FROM gatecheck.evidence WHERE id = ANY ($1)", GCK_VALUES(ids));
+	gck_private_execute(
+		"UPDATE gatecheck.hold SET proposer = '', note = NULL, "
+		"votes = (SELECT jsonb_agg(vote || '{\"note\": null}') FROM jsonb_array_elements(votes) AS vote) "
+		"WHERE id = ANY ($1) OR outcome = ANY ($1)",
+		GCK_VALUES(ids));
+	return gck_owned_change(
+		"UPDATE gatecheck.receipt SET actor = NULL, result = NULL, labels = NULL, targets = NULL, amended = NULL, "
+		"correlation_id = NULL, violations = (SELECT jsonb_agg(violation || '{\"path\": \"\", \"detail\": null}') "
+		"FROM jsonb_array_elements(violations) AS violation) WHERE id = ANY ($1)",
+		GCK_VALUES(ids));
+}
+
+/* Takes the actor's name, and notes, off the verdicts that the actor reviewed. */
+static void
+erase_reviewer(const GckValue *filter)
+{
+	gck_private_execute("UPDATE gatecheck.hold AS h SET note = NULL WHERE outcome IN "
+						"(SELECT id FROM gatecheck.receipt WHERE" OF_TENANT "AND reviewer = $3)",
+						FILTER_COUNT, filter);
+	gck_private_execute("UPDATE gatecheck.receipt SET reviewer = NULL WHERE" OF_TENANT
+						"AND reviewer = $3",
+						FILTER_COUNT, filter);
+	gck_private_execute(
+		"UPDATE gatecheck.hold SET votes = (SELECT jsonb_agg(vote) FROM jsonb_array_elements(votes) AS vote "
+		"WHERE vote ->> 'reviewer' <> $3) WHERE" OF_TENANT
+		"AND votes @> jsonb_build_array(jsonb_build_object('reviewer', $3))",
+		FILTER_COUNT, filter);
+}
+
+/* Empties and names the fixtures that were captured from these records, or from pruned ones that
+ * match. */
+static void
+erase_fixtures(const GckValue *filter, GckValue ids)
+{
+	List *rows = gck_private_execute(
+		"WITH emptied AS (UPDATE gatecheck.fixture SET proposal = '', context = '{}', facts = '{}', details = NULL "
+		"WHERE" GCK_OWNED
+		"AND (receipt = ANY ($6) OR receipt IS NOT NULL AND $4 IS NULL AND ($2 IS NULL OR tenant = $2::text) "
+		"AND ($3 IS NULL OR context ->> 'actor' = $3) AND ($5 IS NULL OR receipt = ANY ($5))) "
+		"RETURNING operation, name) SELECT * FROM emptied ORDER BY 1, 2",
+		GCK_VALUES(filter[OPERATIONS], filter[TENANT], filter[ACTOR], filter[TASK],
+				   filter[RECEIPTS], ids));
+	ListCell *cell;
+
+	foreach(cell, rows)
+	{
+		const GckValue *row = lfirst(cell);
+
+		ereport(
+			WARNING,
+			errmsg("fixture \"%s\" of operation \"%s\" was captured from a forgotten receipt",
+				   gck_value_text(row[1]), gck_value_text(row[0])),
+			errdetail("Its proposal, context and facts have been erased."),
+			errhint(
+				"Drop it with gate_drop_fixture or write it anew, and remove the copies that were exported."));
+	}
+}
+
+PG_FUNCTION_INFO_V1(gatecheck_forget);
+
+/* gate_forget(tenant, actor, task, receipts): forgets the records that match all that are given. */
+Datum
+gatecheck_forget(PG_FUNCTION_ARGS)
+{
+	const char *tenant = gck_optional_text(fcinfo, 0);
+	GckValue filter[FILTER_COUNT] = {
+		[OPERATIONS] = gck_owned_operations("gate_forget()"),
+		[TENANT] = gck_tenant_value(tenant ? tenant : ""),
+		[ACTOR] = gck_text_value(gck_optional_text(fcinfo, 1)),
+		[TASK] = gck_text_value(gck_optional_text(fcinfo, 2)),
+		[RECEIPTS] = {UUIDARRAYOID, PG_GETARG_DATUM(3), PG_ARGISNULL(3)},
+	};
+	bool whole_actor = !filter[ACTOR].isnull && filter[TASK].isnull && filter[RECEIPTS].isnull;
+	GckValue ids;
+
+	filter[TENANT].isnull = tenant == NULL;
+	if (tenant == NULL && filter[ACTOR].isnull && filter[TASK].isnull && filter[RECEIPTS].isnull)
+		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
+				errmsg("nothing is named to be forgotten"),
+				errhint("Pass a tenant, an actor, a task or receipts."));
+
+	/* Ending a hold makes another record, and so does a reviewer who gets to it first. */
+	do
+		ids = find_records(filter);
+	while (end_holds(ids));
+	erase_fixtures(filter, ids);
+	if (whole_actor)
+		erase_reviewer(filter);
+	PG_RETURN_INT64(erase_records(ids));
+}
+
+PG_FUNCTION_INFO_V1(gatecheck_reset);
+
+/* gate_reset(operation): deletes the ledger of one operation, or of all that the caller owns. */
+Datum
+gatecheck_reset(PG_FUNCTION_ARGS)
+{
+	static const char *const tables[] = {"hold", "evidence", "receipt"};
+	const char *name = gck_optional_text(fcinfo, 0);
+	const GckOperation *operation = name ? gck_operation_find(name) : NULL;
+	GckValue owned;
+
+	/* An operation whose versions were dropped still has a ledger. */
+	if (name)
+		gck_privilege_require_owner(operation ? operation : gck_operation_get(name));
+	owned = gck_owned_operations("gate_reset()");
+	for (size_t i = 0; i < lengthof(tables); i++)
+		gck_private_execute(psprintf("DELETE FROM gatecheck.%s WHERE" GCK_OWNED
+									 "AND ($2 IS NULL OR operation = $2)",
+									 tables[i]),
+							GCK_VALUES(owned, gck_text_value(name)));
+	PG_RETURN_VOID();
+}
