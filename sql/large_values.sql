@@ -23,3 +23,13 @@ SELECT id AS second, action FROM gate_approve(:'first', 'ann') \gset
 \echo :action
 UPDATE source SET body = body || '' WHERE id = 1;
 SELECT action FROM gate_approve(:'second', 'ann');
+
+-- Elements share a value that a read gives to each of them. Values that differ have a limit.
+CREATE FUNCTION held() RETURNS numeric LANGUAGE sql AS 'SELECT sum(total_bytes) FROM pg_backend_memory_contexts';
+SELECT count(gate_define(name, '1', '{"type": "object", "properties": {"note": {"type": "string"},
+        "lines": {"type": "array", "items": {"type": "integer"}}}}', ARRAY[
+    gate_each('line', 'p.lines'), gate_read('r', read), gate_rule('long', 'business', 'octet_length(r.note) >= 500000'),
+    gate_effect('SELECT held() < 30e6 AS small')], require_key => false))
+FROM (VALUES ('same', 'SELECT upper(p.note) AS note WHERE line > 0'), ('differs', 'SELECT p.note || line AS note')) v (name, read);
+SELECT name, action, result, violations -> 0 ->> 'detail' FROM unnest('{same, differs}'::text[]) name,
+    gate_admit(name, json_build_object('note', repeat('x', 500000), 'lines', ARRAY(SELECT generate_series(1, 100)))::text);

@@ -62,7 +62,7 @@ DECLARE
 BEGIN
     RETURN QUERY SELECT 'short: ' || coalesce(string_agg(left(ident, 6), ' ' ORDER BY ident), 'none')
                  FROM pg_backend_memory_contexts
-                 WHERE name = 'gatecheck short path' AND ident ~ '\m(account|entry|part|parted|checked|ruled|stated|transition)\M';
+                 WHERE name = 'ExecutorState' AND ident ~ '\m(account|entry|part|parted|checked|ruled|stated|transition)\M';
     RETURN QUERY SELECT unnest(short);
     IF short <> general THEN
         RETURN QUERY SELECT 'BUT THE GENERAL PATH: ' || unnest(general) EXCEPT

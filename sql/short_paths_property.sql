@@ -89,7 +89,7 @@ BEGIN
     PERFORM gate_define('op', '1', '{"type": "object", "properties": {"a": {"type": "integer"}, "b": {"type": "integer"},
         "s": {"type": "string"}, "list": {"type": "array", "items": {"type": "integer"}}}}', steps, require_key => false);
     short := attempt(true, proposals);
-    SELECT count(*) INTO short_statements FROM pg_backend_memory_contexts WHERE name = 'gatecheck short path' AND ident ~ '\m(t|child)\M';
+    SELECT count(*) INTO short_statements FROM pg_backend_memory_contexts WHERE name = 'ExecutorState' AND ident ~ '\m(t|child)\M';
     general := attempt(false, proposals);
     RAISE SQLSTATE 'UNDO0';
 EXCEPTION WHEN SQLSTATE 'UNDO0' THEN

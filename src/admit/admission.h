@@ -77,6 +77,7 @@ typedef struct GckBindings
 	/* What keeps a large value from being copied for every element.  Made when first needed. */
 	MemoryContext scratch; /* holds what the last expression on an element allocated */
 	HTAB *fetched;		   /* the rows' out-of-line values */
+	Size kept;			   /* bytes in the other values that were copied for elements */
 
 	/* Where the facts fell short. */
 	const GckVariable *missing_fact; /* a replay could not be finished without it */

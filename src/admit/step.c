@@ -20,6 +20,9 @@
 #include "admit/verdict.h"
 #include "base/sqlstate.h"
 
+/* The most that an admission holds of what its steps compute for each element. */
+#define MAX_KEPT_MB 32
+
 typedef struct Fetched
 {
 	Oid key[2]; /* the TOAST table, and the value's id in it */
@@ -268,6 +271,25 @@ fetch_once(GckAdmission *admission, Datum value)
 	return fetched->value;
 }
 
+/* Copies one element's value, unless the element before has the same.  Fails past the limit. */
+static Datum
+keep_for_element(GckAdmission *admission, const GckVariable *variable, Datum value)
+{
+	int element = admission->running.element;
+	const ParamExternData *before =
+		element > 0 ? gck_variable_value(admission, variable, element - 1) : NULL;
+
+	if (before && !before->isnull && before->pflags == 0 &&
+		datumIsEqual(before->value, value, false, -1))
+		return before->value;
+	admission->bindings.kept += VARSIZE_ANY(DatumGetPointer(value));
+	if (admission->bindings.kept > (Size) MAX_KEPT_MB * 1024 * 1024)
+		gck_step_fail(admission, "rule_error",
+					  psprintf("The values that steps give for each element take more than %d MB.",
+							   MAX_KEPT_MB));
+	return gck_step_copy(value, false, -1);
+}
+
 void
 gck_step_set(GckAdmission *admission, const GckVariable *variable, Datum value, bool isnull)
 {
@@ -278,6 +300,8 @@ gck_step_set(GckAdmission *admission, const GckVariable *variable, Datum value, 
 	else if (variable->loop && variable->typlen == -1 &&
 			 VARATT_IS_EXTERNAL_ONDISK(DatumGetPointer(value)))
 		cell->value = fetch_once(admission, value);
+	else if (variable->loop && variable->typlen == -1)
+		cell->value = keep_for_element(admission, variable, value);
 	else
 		cell->value = gck_step_copy(value, variable->typbyval, variable->typlen);
 	cell->isnull = isnull;

@@ -24,6 +24,7 @@ is_null(FunctionCallInfo fcinfo, int number)
 	return PG_ARGISNULL(number);
 }
 
+/* Returns an argument, and raises if it is null. */
 Datum
 gck_required_argument(FunctionCallInfo fcinfo, int number)
 {
@@ -42,24 +43,28 @@ gck_required_argument(FunctionCallInfo fcinfo, int number)
 		errhint("Pass a value for it."));
 }
 
+/* The same for text, as a C string. */
 char *
 gck_required_text(FunctionCallInfo fcinfo, int number)
 {
 	return TextDatumGetCString(gck_required_argument(fcinfo, number));
 }
 
+/* Returns a text argument as a C string, or NULL. */
 char *
 gck_optional_text(FunctionCallInfo fcinfo, int number)
 {
 	return is_null(fcinfo, number) ? NULL : TextDatumGetCString(PG_GETARG_DATUM(number));
 }
 
+/* Returns a jsonb argument, detoasted, or NULL. */
 Jsonb *
 gck_optional_jsonb(FunctionCallInfo fcinfo, int number)
 {
 	return is_null(fcinfo, number) ? NULL : PG_GETARG_JSONB_P(number);
 }
 
+/* The position of a word, in any letter case, among "choices"; raises if it is none of them. */
 int
 gck_choose(const char *what, const char *word, const char *const *choices, int count)
 {
@@ -77,6 +82,7 @@ gck_choose(const char *what, const char *word, const char *const *choices, int c
 			errmsg("invalid %s \"%s\"", what, word), errhint("Use one of %s.", list.data));
 }
 
+/* Raises unless the name has from 1 to "max" bytes. */
 void
 gck_check_name(const char *what, const char *name, int max)
 {

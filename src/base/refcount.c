@@ -13,7 +13,7 @@ void *
 gck_refcount_create(size_t size, const char *identifier)
 {
 	MemoryContext memory =
-		AllocSetContextCreate(CurrentMemoryContext, "gatecheck cache", ALLOCSET_START_SMALL_SIZES);
+		AllocSetContextCreate(CurrentMemoryContext, "gatecheck cache", ALLOCSET_SMALL_SIZES);
 	GckRefcount *ref = MemoryContextAllocZero(memory, size);
 
 	MemoryContextCopyAndSetIdentifier(memory, identifier);

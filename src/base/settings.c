@@ -18,6 +18,8 @@ int gck_max_pattern_work;
 int gck_max_schema_work;
 int gck_max_task_refusals;
 
+int gck_cache_size;
+
 bool gck_trace;
 bool gck_notify;
 bool gck_short_paths;
@@ -25,6 +27,7 @@ bool gck_short_paths;
 bool gck_track_stats;
 int gck_stats_size;
 
+/* Defines an integer setting that only a superuser may change. */
 static void
 define_limit(const char *name, const char *purpose, int *variable, int initial, int max, int flags)
 {
@@ -32,6 +35,7 @@ define_limit(const char *name, const char *purpose, int *variable, int initial, 
 							NULL, NULL);
 }
 
+/* Defines a Boolean setting that any role may change. */
 static void
 define_switch(const char *name, const char *purpose, bool *variable, bool initial)
 {
@@ -39,6 +43,7 @@ define_switch(const char *name, const char *purpose, bool *variable, bool initia
 							 NULL);
 }
 
+/* Defines all settings, as the library is loaded. */
 void
 gck_settings_define(void)
 {
@@ -56,6 +61,9 @@ gck_settings_define(void)
 				 &gck_max_schema_work, 10000000, INT_MAX, 0);
 	define_limit("gatecheck.max_task_refusals", "Sets how many refusals end a task.",
 				 &gck_max_task_refusals, 25, 10000, 0);
+
+	define_limit("gatecheck.cache_size", "Sets the memory for a connection's compiled contracts.",
+				 &gck_cache_size, 32 * 1024, MAX_KILOBYTES, GUC_UNIT_KB);
 
 	define_switch("gatecheck.trace", "Puts each gate's outcome and duration on receipts.",
 				  &gck_trace, false);

@@ -14,6 +14,8 @@ extern int gck_max_pattern_work;
 extern int gck_max_schema_work;
 extern int gck_max_task_refusals;
 
+extern int gck_cache_size; /* in kB */
+
 extern bool gck_trace;
 extern bool gck_notify;
 extern bool gck_short_paths;

@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "commands/trigger.h"
 #include "utils/hsearch.h"
 #include "utils/inval.h"
@@ -43,9 +44,19 @@ gatecheck_catalog_changed(PG_FUNCTION_ARGS)
 	return PointerGetDatum(NULL);
 }
 
+/* Makes every entry stale when a change to the catalog is announced, or all caches are reset. */
 static void
 note_change(Datum arg, Oid relid)
 {
+	static TimestampTz reset_in = 0;
+
+	if (relid == InvalidOid)
+	{
+		/* debug_discard_caches resets at every chance, so heed it only once in a statement. */
+		if (debug_discard_caches > 0 && reset_in == GetCurrentStatementStartTimestamp())
+			return;
+		reset_in = GetCurrentStatementStartTimestamp();
+	}
 	if (relid == InvalidOid || relid == watched_table)
 		generation++;
 }
@@ -54,7 +65,9 @@ note_change(Datum arg, Oid relid)
 static void
 note_function_change(Datum arg, int cache, uint32 hash)
 {
-	generation++;
+	/* note_change() hears of a reset. */
+	if (hash != 0)
+		generation++;
 }
 
 /* Builds a version from its row. */

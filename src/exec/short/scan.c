@@ -32,7 +32,6 @@ struct GckScan
 	int key_count;
 	IndexRuntimeKeyInfo *computed_keys;
 	int computed_key_count;
-	ExprContext *key_context; /* apart, since keys must outlast rows */
 
 	ExprState *index_condition;
 	ExprState *filter;
@@ -105,7 +104,6 @@ gck_scan_create(const IndexScan *plan, GckSetRelation *table, LOCKMODE mode, Exp
 	scan->table = table;
 	scan->mode = mode;
 	scan->context = context;
-	scan->key_context = CreateExprContext(context->ecxt_estate);
 	scan->row = gck_scan_make_slot(table->relation);
 	scan->extra_row = MakeSingleTupleTableSlot(scan->row->tts_tupleDescriptor, scan->row->tts_ops);
 	scan->filter = ExecInitQual(plan->scan.plan.qual, NULL);
@@ -121,9 +119,11 @@ static void
 begin_scan(GckScan *scan)
 {
 	Relation index = index_open(scan->plan->indexid, scan->mode);
+	ExprContext key_context = *scan->context;
 
-	ResetExprContext(scan->key_context);
-	ExecIndexEvalRuntimeKeys(scan->key_context, scan->computed_keys, scan->computed_key_count);
+	/* Keys must outlast rows, so they are computed in the run's memory. */
+	key_context.ecxt_per_tuple_memory = CurrentMemoryContext;
+	ExecIndexEvalRuntimeKeys(&key_context, scan->computed_keys, scan->computed_key_count);
 
 	/* The access method copies the keys, so what their functions cache is lost with the scan. */
 	for (int i = 0; i < scan->key_count; i++)

@@ -35,11 +35,41 @@ struct GckShortPath
 	const GckShortMethods *methods;
 	GckImposed imposed;
 
-	EState *estate; /* owns the state and run_context */
-	MemoryContext run_context;
-	void *state; /* NULL until made, and after an error */
+	EState *estate; /* owns the state */
+	void *state;	/* NULL until made, and after an error */
 	bool running;
 };
+
+/* The memory for a run, which all paths share.  NULL while it is in use, and after an error. */
+static MemoryContext spare_context = NULL;
+
+/* Returns an empty context.  It belongs to the caller's until give_back(), so an error frees it. */
+static MemoryContext
+take_context(void)
+{
+	MemoryContext context = spare_context;
+
+	if (context == NULL)
+		return AllocSetContextCreate(CurrentMemoryContext, "gatecheck short path",
+									 ALLOCSET_DEFAULT_SIZES);
+	spare_context = NULL;
+	MemoryContextSetParent(context, CurrentMemoryContext);
+	return context;
+}
+
+/* Empties a context for the next run, unless a nested run has left one. */
+static void
+give_back(MemoryContext context)
+{
+	if (spare_context != NULL)
+	{
+		MemoryContextDelete(context);
+		return;
+	}
+	MemoryContextReset(context);
+	MemoryContextSetParent(context, TopMemoryContext);
+	spare_context = context;
+}
 
 /* Is this an index scan that scan.h can run?  If so, analyzes it. */
 bool
@@ -149,9 +179,7 @@ prepare(GckShortPath *path)
 #if PG_VERSION_NUM >= 160000
 	estate->es_rteperminfos = path->plan->permInfos;
 #endif
-	path->run_context =
-		AllocSetContextCreate(estate->es_query_cxt, "gatecheck short path", ALLOCSET_DEFAULT_SIZES);
-	MemoryContextSetIdentifier(path->run_context, path->source);
+	MemoryContextSetIdentifier(estate->es_query_cxt, path->source);
 	path->state = path->methods->prepare(path->plan, path->table, estate);
 	MemoryContextSwitchTo(caller);
 }
@@ -160,6 +188,7 @@ prepare(GckShortPath *path)
 static bool
 run_prepared(GckShortPath *path, ParamListInfo params, GckOutput *output)
 {
+	MemoryContext run_context = take_context();
 	EState *estate = path->estate;
 	ListCell *cell;
 	bool done;
@@ -169,12 +198,12 @@ run_prepared(GckShortPath *path, ParamListInfo params, GckOutput *output)
 	foreach(cell, estate->es_exprcontexts)
 		((ExprContext *) lfirst(cell))->ecxt_param_list_info = params;
 
-	MemoryContextSwitchTo(path->run_context);
+	MemoryContextSwitchTo(run_context);
 	done = path->methods->run(path->state, output);
 	MemoryContextSwitchTo(output->context);
 
 	ResetPerTupleExprContext(estate);
-	MemoryContextReset(path->run_context);
+	give_back(run_context);
 	return done;
 }
 
