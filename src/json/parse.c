@@ -146,6 +146,7 @@ contains_json(const Text *text)
 			continue;
 		}
 		status = gck_syntax_read(&syntax, c, (int) (text->end - c), gck_max_depth);
+		gck_syntax_end(&syntax);
 		if (status != GCK_SYNTAX_INVALID)
 			return true;
 		/* Reading nothing twice keeps this linear. */
@@ -209,8 +210,7 @@ parse_value(const Text *text, GckViolation **error)
 		*error = syntax_violation(text, &syntax, status);
 	else if ((result = gck_encode_jsonb(syntax.spans, text->as_floats, &fault, &place)) == NULL)
 		*error = encode_violation(text, fault, place);
-	if (syntax.spans != syntax.inline_spans)
-		pfree(syntax.spans);
+	gck_syntax_end(&syntax);
 	return result;
 }
 

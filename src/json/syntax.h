@@ -51,6 +51,14 @@ extern GckSyntaxStatus gck_syntax_read(GckSyntax *syntax, const char *text, int 
  */
 extern int gck_syntax_unescape(const GckSpan *string, char *out, const char **bad_escape);
 
+/* Frees the spans, which can take ten times as much memory as their text. */
+static inline void
+gck_syntax_end(GckSyntax *syntax)
+{
+	if (syntax->capacity > GCK_SYNTAX_INLINE_SPANS)
+		pfree(syntax->spans);
+}
+
 /* The span after this one and all its descendants.  The first child of a span is span + 1. */
 static inline const GckSpan *
 gck_span_next(const GckSpan *span)

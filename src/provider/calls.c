@@ -16,6 +16,7 @@
 #include "common/hashfn.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
+#include "utils/memutils.h"
 
 #include "admit/inspect.h"
 #include "base/settings.h"
@@ -46,20 +47,27 @@ static void
 take_fingerprints(GckCallState *call)
 {
 	GckRequest request = call->request;
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "gatecheck preview", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(scratch);
 	GckPreview preview = gck_input_preview(&request);
 
+	/* With its defaults a proposal can be many times its text, so only the digests are kept. */
+	MemoryContextSwitchTo(caller);
 	call->repeatable = preview.repeatable;
 	call->actor = gck_json_to_cstring(gck_json_get(gck_json_root(request.context), "actor"));
 	call->placement.content = gck_key_fingerprint(&request, preview.given, gck_json_empty_object());
 	call->fingerprint = gck_key_fingerprint(&request, preview.given, request.context);
-	if (preview.given == NULL || call->is_whole)
-		return;
-	call->normalized =
-		preview.normalized == preview.given
-			? call->placement.content
-			: gck_key_fingerprint(&request, preview.normalized, gck_json_empty_object());
-	request.refusal = gck_violation(GCK_DUPLICATE_CALL, "", NULL);
-	call->as_duplicate = gck_key_fingerprint(&request, preview.given, request.context);
+	if (preview.given && !call->is_whole)
+	{
+		call->normalized =
+			preview.normalized == preview.given
+				? call->placement.content
+				: gck_key_fingerprint(&request, preview.normalized, gck_json_empty_object());
+		request.refusal = gck_violation(GCK_DUPLICATE_CALL, "", NULL);
+		call->as_duplicate = gck_key_fingerprint(&request, preview.given, request.context);
+	}
+	MemoryContextDelete(scratch);
 }
 
 /* Makes the call a request for this operation, unless it is one already. */

@@ -7,6 +7,7 @@
 #include "funcapi.h"
 #include "utils/array.h"
 #include "utils/lsyscache.h"
+#include "utils/memutils.h"
 
 #include "base/arguments.h"
 #include "catalog/private.h"
@@ -83,6 +84,8 @@ gatecheck_admit_response(PG_FUNCTION_ARGS)
 		.atomic = DatumGetBool(gck_required_argument(fcinfo, 6)),
 	};
 	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
+	MemoryContext row =
+		AllocSetContextCreate(CurrentMemoryContext, "gatecheck row", ALLOCSET_DEFAULT_SIZES);
 	ListCell *cell;
 
 	InitMaterializedSRF(fcinfo, 0);
@@ -92,6 +95,7 @@ gatecheck_admit_response(PG_FUNCTION_ARGS)
 	foreach(cell, calls.calls)
 	{
 		const GckCallState *call = lfirst(cell);
+		MemoryContext caller = MemoryContextSwitchTo(row);
 		Datum values[] = {
 			gck_text_value(call->id).datum,
 			call->receipt
@@ -100,6 +104,9 @@ gatecheck_admit_response(PG_FUNCTION_ARGS)
 		bool nulls[] = {call->id == NULL, call->receipt == NULL};
 
 		tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
+		MemoryContextSwitchTo(caller);
+		MemoryContextReset(row);
 	}
+	MemoryContextDelete(row);
 	return (Datum) 0;
 }

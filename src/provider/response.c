@@ -460,6 +460,7 @@ read_body(GckReading *reading, const GckProvider *provider, const char *text, in
 		provider->read(reading, syntax.spans);
 		check_keys(reading, syntax.spans);
 	}
+	gck_syntax_end(&syntax);
 }
 
 /* The proposals in a response, in order. */
