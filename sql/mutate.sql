@@ -109,3 +109,40 @@ RESET ROLE;
 SELECT mutation FROM gate_mutate('capped', :'good', :'t1') WHERE mutation ~ 'another|row|limit';
 DROP OWNED BY regress_agent, regress_auditor;
 DROP ROLE regress_agent, regress_auditor;
+
+-- A forgotten owner is found by what the row holds, whatever its column is called.
+CREATE TABLE trips (id text PRIMARY KEY, who text, org text);
+CREATE TABLE cards (gone integer, org text, id text, holder text, PRIMARY KEY (org, id));
+ALTER TABLE cards DROP gone;
+CREATE TABLE bags (tag integer PRIMARY KEY, trip text, kilos integer);
+INSERT INTO trips VALUES ('t1', 'ann', 'acme'), ('t2', 'bob', 'acme');
+INSERT INTO cards VALUES ('other', 'c0', 'eve'), ('other', 'c1', 'eve'), ('acme', 'c1', 'ann'), ('acme', 'c2', 'bob');
+INSERT INTO bags VALUES (1, 't1', 7), (2, 't1', 8), (3, 't2', 7);
+CREATE FUNCTION desk(name text, card_owner text, bag_owner text) RETURNS SETOF text LANGUAGE sql
+BEGIN ATOMIC
+    SELECT gate_define(name, '1', '{"type": "object", "properties": {"trip": {"type": "string"}, "card": {"type": "string"}, "bag": {"type": "integer"}}}',
+        ARRAY[gate_lock('t', 'trips', 't.id = p.trip', 't.who = ctx.actor AND t.org = ctx.tenant'),
+              gate_lock('c', 'cards', 'c.id = p.card', card_owner), gate_lock('b', 'bags', 'b.tag = p.bag', bag_owner)],
+        context => '{"type": "object", "properties": {"tenant": {"type": "string"}, "actor": {"type": "string"}, "level": {"type": "integer"}}}');
+    SELECT holes(name, '{"trip": "t1", "card": "c1", "bag": 1}', '{"tenant": "acme", "actor": "ann", "level": 7}');
+END;
+SELECT desk('sound', 'c.org = ctx.tenant AND c.holder = t.who', 'b.trip = t.id');
+SELECT desk('any holder', 'c.org = ctx.tenant', 'b.trip = t.id');
+SELECT desk('any bag', 'c.org = ctx.tenant AND c.holder = t.who', 'true');
+
+-- A repeated element has to be stopped, also in an array that can be no longer; unless no step uses it.
+CREATE FUNCTION packing(name text, items text, mode text) RETURNS SETOF text LANGUAGE sql
+BEGIN ATOMIC
+    SELECT gate_define(name, '1', format('{"type": "object", "properties": {"notes": {"type": "array"}, "bags": {"type": "array", "items": {"type": "integer"} %s}}}', items)::json,
+        ARRAY[gate_each('tag', 'p.bags'), gate_lock('b', 'bags', 'b.tag = tag.value', 'true', mode), gate_effect('SELECT b.kilos')]);
+    SELECT concat_ws(' ', proposal, expected_gate, gate, ok) FROM gate_mutate(name, '{"bags": [1, 2], "notes": [0]}') WHERE mutation = 'repeated_element';
+END;
+SELECT name, packing(name, items, mode) FROM (VALUES ('shared', '', 'share'), ('full', ', "maxItems": 2', 'share'),
+    ('unique', ', "uniqueItems": true', 'share'), ('locked', '', 'update')) AS v (name, items, mode);
+
+-- A field is a claim about a row only where its object names that row.
+SELECT FROM gate_define('guest', '1', '{"type": "object", "properties": {
+        "guest": {"type": "object", "properties": {"who": {"type": "string"}}},
+        "trip": {"type": "object", "properties": {"id": {"type": "string"}, "who": {"type": "string"}}}}}',
+    ARRAY[gate_lock('t', 'trips', 't.id = p.trip.id', 'true'), gate_effect($$INSERT INTO cards VALUES ('acme', 'new', p.guest.who)$$)]);
+SELECT holes('guest', '{"trip": {"id": "t1", "who": "ann"}, "guest": {"who": "ann"}}', '{}');

@@ -15,6 +15,7 @@ typedef struct Assessment
 	GckAdmission *admission;
 } Assessment;
 
+/* Does the work, and returns an error that is the input's or the contract's fault. */
 ErrorData *
 gck_attempt(GckWork work, void *arg)
 {
@@ -38,7 +39,7 @@ gck_attempt(GckWork work, void *arg)
 	ReThrowError(error);
 }
 
-/* The subtransaction is kept, so that the next one finds its tables locked already. */
+/* A GckWork.  Its subtransaction is kept, so that the next one finds its tables locked already. */
 static bool
 assess(void *arg)
 {
@@ -48,12 +49,14 @@ assess(void *arg)
 	return true;
 }
 
+/* A dry run, or NULL if it raised such an error. */
 GckAdmission *
 gck_attempt_assess(const GckRequest *request, ErrorData **error)
 {
 	Assessment assessment = {request};
 	ErrorData *raised = gck_attempt(assess, &assessment);
 
+	Assert(request->text != NULL);
 	if (error)
 		*error = raised;
 	return assessment.admission;

@@ -12,10 +12,10 @@ typedef struct Search
 	const GckAdmission *admission;
 	GckSource source;
 	const char *pointer;
-	Bitmapset *dependent; /* the ids of the steps so far that depend on it */
 	GckDependents use;
 } Search;
 
+/* Is one JSON Pointer the other, or does it lead into it? */
 static bool
 is_within(const char *inner, const char *outer)
 {
@@ -24,7 +24,7 @@ is_within(const char *inner, const char *outer)
 	return strncmp(inner, outer, length) == 0 && (inner[length] == '\0' || inner[length] == '/');
 }
 
-/* NULL if the variable is not from the document in question. */
+/* Where a variable's value is; NULL if it is not from the document in question. */
 static const char *
 pointer_of(const Search *search, const GckVariable *variable, int element)
 {
@@ -47,11 +47,13 @@ pointer_of(const Search *search, const GckVariable *variable, int element)
 	return pointer.data;
 }
 
+/* Notes the first lock that found a row by the very value. */
 static void
 note_lock(Search *search, const GckStep *step, int element)
 {
 	const GckAdmission *admission = search->admission;
 
+	Assert(step->kind == GCK_STEP_LOCK);
 	if (search->use.lock == NULL && gck_admission_found(admission, step, element) == GCK_ROW_FOUND)
 	{
 		search->use.lock = step;
@@ -59,6 +61,7 @@ note_lock(Search *search, const GckStep *step, int element)
 	}
 }
 
+/* Is a variable the value, a part of it, a whole that has it, or found by it? */
 static bool
 variable_depends(Search *search, const GckStep *step, const GckFragment *fragment,
 				 const GckVariable *variable)
@@ -66,7 +69,7 @@ variable_depends(Search *search, const GckStep *step, const GckFragment *fragmen
 	int count = gck_admission_elements(search->admission, variable->loop);
 
 	if (variable->source == GCK_FROM_STEP)
-		return bms_is_member(variable->step->id, search->dependent);
+		return bms_is_member(variable->step->id, search->use.steps);
 	for (int i = 0; i < count; i++)
 	{
 		const char *pointer = pointer_of(search, variable, i);
@@ -82,6 +85,7 @@ variable_depends(Search *search, const GckStep *step, const GckFragment *fragmen
 	return false;
 }
 
+/* The same for any of a fragment's variables. */
 static bool
 fragment_depends(Search *search, const GckStep *step, const GckFragment *fragment)
 {
@@ -93,6 +97,7 @@ fragment_depends(Search *search, const GckStep *step, const GckFragment *fragmen
 	return depends;
 }
 
+/* Notes which of these steps depend on the value.  Earlier steps must have been searched. */
 static void
 search_steps(Search *search, const List *steps)
 {
@@ -106,7 +111,7 @@ search_steps(Search *search, const List *steps)
 		if (!fragment_depends(search, step, &step->value) &&
 			!fragment_depends(search, step, &step->only_if))
 			continue;
-		search->dependent = bms_add_member(search->dependent, step->id);
+		search->use.steps = bms_add_member(search->use.steps, step->id);
 		if (step->kind == GCK_STEP_LOCK || step->kind == GCK_STEP_RULE)
 			use->gates |= GCK_GATES(step->gate);
 		use->looked_up |= step->gate == GCK_GATE_REFERENCE && step->kind != GCK_STEP_TOTAL;
@@ -114,12 +119,14 @@ search_steps(Search *search, const List *steps)
 	}
 }
 
+/* What the contract does with the value at this pointer. */
 GckDependents
 gck_dependents_of(const GckAdmission *admission, GckSource source, const char *pointer)
 {
 	const GckContract *contract = gck_admission_contract(admission);
 	Search search = {admission, source, pointer, .use.written = contract->effects == NIL};
 
+	Assert(source == GCK_FROM_PROPOSAL || source == GCK_FROM_CONTEXT);
 	search_steps(&search, contract->locks);
 	search_steps(&search, contract->reads);
 	for (GckGate gate = GCK_FIRST_RULE_GATE; gate <= GCK_LAST_RULE_GATE; gate++)
@@ -128,6 +135,18 @@ gck_dependents_of(const GckAdmission *admission, GckSource source, const char *p
 	return search.use;
 }
 
+/* The same for a field of the context. */
+GckDependents
+gck_dependents_of_field(const GckAdmission *admission, const char *name)
+{
+	StringInfoData pointer;
+
+	initStringInfo(&pointer);
+	gck_json_pointer_append(&pointer, name, strlen(name));
+	return gck_dependents_of(admission, GCK_FROM_CONTEXT, pointer.data);
+}
+
+/* Does a fragment use a column of some lock or read, perhaps by way of a total? */
 bool
 gck_dependents_has_rows(const GckFragment *fragment)
 {
@@ -144,6 +163,7 @@ gck_dependents_has_rows(const GckFragment *fragment)
 	return false;
 }
 
+/* Does the contract tie any row to the context? */
 bool
 gck_dependents_asks_whose(const GckAdmission *admission)
 {

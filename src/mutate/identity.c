@@ -16,6 +16,7 @@
 
 #define MAX_LISTED 20
 
+/* The values of the first "enum" or "const" among the nodes; or NULL. */
 static const GckValueSet *
 listed_values(const List *nodes)
 {
@@ -29,27 +30,31 @@ listed_values(const List *nodes)
 	return NULL;
 }
 
+/* Do the nodes list the values that they take? */
 bool
 gck_mutate_is_listed(const List *nodes)
 {
 	return listed_values(nodes) != NULL;
 }
 
+/* A value as JSON text. */
 static char *
 json_text(GckJson value)
 {
 	return JsonbToCString(NULL, &gck_json_to_jsonb(value)->root, 0);
 }
 
+/* The sum, as JSON text. */
 static char *
 number_plus(GckJson number, int64 addend)
 {
+	Assert(number.kind == GCK_JSON_NUMBER);
 	return numeric_normalize(
 		DatumGetNumeric(DirectFunctionCall2(numeric_add, NumericGetDatum(gck_json_numeric(number)),
 											NumericGetDatum(int64_to_numeric(addend)))));
 }
 
-/* A digit stays a digit and a hexadecimal letter one, so most patterns and formats still hold. */
+/* Another character of the same class, so that most patterns and formats still hold. */
 static char
 rotated(char c, int by)
 {
@@ -64,7 +69,7 @@ rotated(char c, int by)
 	return c;
 }
 
-/* Its last digit turned, or else its last letter; then all of its last word; then a longer one. */
+/* Strings like this one: with its last digit or letter changed, with its last word, and longer. */
 static List *
 other_strings(const char *string)
 {
@@ -86,6 +91,7 @@ other_strings(const char *string)
 	return lappend(others, gck_spans_quote(psprintf("%s9999991", string)));
 }
 
+/* Other values of the same kind, as JSON text. */
 List *
 gck_mutate_others(GckJson value, const List *nodes)
 {
@@ -114,12 +120,13 @@ gck_mutate_others(GckJson value, const List *nodes)
 	}
 }
 
-/* The first that the schema takes; else the first. */
-static const char *
-first_well_formed(GckMutator *mutator, const GckPlace *place, const List *values)
+/* The first of the values that the schema takes; else the first. */
+const char *
+gck_mutate_well_formed(GckMutator *mutator, const GckPlace *place, const List *values)
 {
 	ListCell *cell;
 
+	Assert(values != NIL);
 	foreach(cell, values)
 	{
 		if (gck_mutate_try(mutator, place, lfirst(cell), NULL) > GCK_GATE_SCHEMA)
@@ -128,7 +135,7 @@ first_well_formed(GckMutator *mutator, const GckPlace *place, const List *values
 	return linitial(values);
 }
 
-/* A value that happens to name some other row is no test of a missing one. */
+/* The first of the values that names no row; or NULL. */
 static const char *
 first_not_found(GckMutator *mutator, const GckPlace *place, const List *values)
 {
@@ -144,22 +151,7 @@ first_not_found(GckMutator *mutator, const GckPlace *place, const List *values)
 	return NULL;
 }
 
-static void
-name_other_rows(GckMutator *mutator, const GckPlace *place, const List *others)
-{
-	GckGates reference = GCK_GATES(GCK_GATE_REFERENCE);
-	const char *missing = first_not_found(mutator, place, others);
-	const char *foreign = gck_mutate_foreign_key(mutator, place);
-
-	if (missing)
-		gck_mutate_value(mutator, place, "missing_row", missing, reference);
-	if (foreign)
-		gck_mutate_value(mutator, place, "foreign_row",
-						 place->value.kind == GCK_JSON_STRING ? gck_spans_quote(foreign) : foreign,
-						 reference |
-							 gck_dependents_of(mutator->good, GCK_FROM_CONTEXT, "/tenant").gates);
-}
-
+/* Does the string end with the suffix? */
 static bool
 ends_with(const char *string, const char *suffix)
 {
@@ -168,7 +160,7 @@ ends_with(const char *string, const char *suffix)
 	return length >= strlen(suffix) && strcmp(string + length - strlen(suffix), suffix) == 0;
 }
 
-/* A revision is of some row, and a list of versions is one of formats. */
+/* Is the field called as a row's revision is?  One with listed values is a format's version. */
 static bool
 is_named_like_revision(const GckMutator *mutator, const GckPlace *place)
 {
@@ -203,6 +195,7 @@ is_a_claim(const GckMutator *mutator, const GckPlace *place)
 	return gck_mutate_mirrors_row(mutator, place);
 }
 
+/* Tries other values of the same kind in a place that holds a scalar. */
 void
 gck_mutate_identity(GckMutator *mutator, const GckPlace *place)
 {
@@ -221,13 +214,17 @@ gck_mutate_identity(GckMutator *mutator, const GckPlace *place)
 	if (is_revision || (place->use.gates == GCK_GATES(GCK_GATE_STATE) && !listed))
 	{
 		gck_mutate_value(mutator, place, "stale_revision",
-						 first_well_formed(mutator, place, others),
+						 gck_mutate_well_formed(mutator, place, others),
 						 is_revision ? gck_place_owners(place, GCK_GATE_STATE) : GCK_PROBE);
 		return;
 	}
 	if (place->use.lock && place->span)
 	{
-		name_other_rows(mutator, place, others);
+		const char *missing = first_not_found(mutator, place, others);
+
+		if (missing)
+			gck_mutate_value(mutator, place, "missing_row", missing, GCK_GATES(GCK_GATE_REFERENCE));
+		gck_mutate_foreign_rows(mutator, place);
 		return;
 	}
 	if (!listed && place->value.kind == GCK_JSON_NUMBER)
@@ -236,7 +233,7 @@ gck_mutate_identity(GckMutator *mutator, const GckPlace *place)
 	owners = place->span && is_a_claim(mutator, place) ? gck_place_owners(place, GCK_GATE_BUSINESS)
 													   : GCK_PROBE;
 	if (!listed)
-		others = list_make1(unconstify(char *, first_well_formed(mutator, place, others)));
+		others = list_make1(unconstify(char *, gck_mutate_well_formed(mutator, place, others)));
 	foreach(cell, others)
 		gck_mutate_value(mutator, place, "other_value", lfirst(cell), owners);
 }

@@ -21,15 +21,15 @@
 #include "schema/check.h"
 #include "json/builder.h"
 #include "json/convert.h"
-#include "json/pointer.h"
 
+/* The gate that stopped it. */
 static GckGate
 gate_of(const GckAdmission *admission)
 {
 	return gck_admission_receipt(admission)->gate;
 }
 
-/* NULL if the verdict rests on stored facts, which would not be the mutation's. */
+/* The admission; or NULL if its verdict rests on stored facts that the mutation would change. */
 static const GckAdmission *
 if_sound(const GckAdmission *admission, const GckDependents *use)
 {
@@ -39,6 +39,7 @@ if_sound(const GckAdmission *admission, const GckDependents *use)
 	return admission;
 }
 
+/* The gate at which the version that this one replaces stops the request. */
 static GckGate
 gate_under_baseline(const GckMutator *mutator, const GckRequest *request, const GckDependents *use)
 {
@@ -50,7 +51,7 @@ gate_under_baseline(const GckMutator *mutator, const GckRequest *request, const 
 	return admission ? gate_of(admission) : GCK_GATE_NONE;
 }
 
-/* Returns false if it could not be judged. */
+/* Judges a mutation and hands it to the sink.  Returns false if it could not be judged. */
 static bool
 report(GckMutator *mutator, GckMutation mutation, const GckRequest *request,
 	   const GckDependents *use, GckGates owners)
@@ -83,12 +84,14 @@ report(GckMutator *mutator, GckMutation mutation, const GckRequest *request,
 	return true;
 }
 
+/* The good request, with other text in one place. */
 static GckRequest
 with_value(const GckMutator *mutator, const GckPlace *place, const char *value)
 {
 	GckRequest request = *gck_admission_request(mutator->good);
 	StringInfoData text;
 
+	Assert(mutator->text <= place->start && place->start <= place->end);
 	initStringInfo(&text);
 	appendBinaryStringInfo(&text, mutator->text, (int) (place->start - mutator->text));
 	appendStringInfo(&text, "%s%s%s", place->lead ? place->lead : "", value, place->end);
@@ -97,6 +100,7 @@ with_value(const GckMutator *mutator, const GckPlace *place, const char *value)
 	return request;
 }
 
+/* Reports the mutation that puts this value in the place. */
 void
 gck_mutate_value(GckMutator *mutator, const GckPlace *place, const char *kind, const char *value,
 				 GckGates owners)
@@ -110,6 +114,7 @@ gck_mutate_value(GckMutator *mutator, const GckPlace *place, const char *kind, c
 	MemoryContextReset(mutator->scratch);
 }
 
+/* Judges the same without reporting it. */
 GckGate
 gck_mutate_try(GckMutator *mutator, const GckPlace *place, const char *value, bool *not_found)
 {
@@ -126,6 +131,7 @@ gck_mutate_try(GckMutator *mutator, const GckPlace *place, const char *value, bo
 	return gate;
 }
 
+/* Reports the mutations that the parser has to stop. */
 static void
 mutate_text(GckMutator *mutator, const GckSpan *root)
 {
@@ -141,6 +147,7 @@ mutate_text(GckMutator *mutator, const GckSpan *root)
 		gck_mutate_value(mutator, &whole, "truncated", pnstrdup(root->text, root->len - 1), parser);
 }
 
+/* Applies the context that the user's grant pins, or raises.  A GckWork. */
 static bool
 apply_pins(void *arg)
 {
@@ -164,6 +171,7 @@ change_context(GckRequest *request, const char *name, const char *value)
 	return request->facts || gck_attempt(apply_pins, request) == NULL;
 }
 
+/* Did any lock find a row? */
 static bool
 locks_a_row(const GckAdmission *good)
 {
@@ -199,6 +207,7 @@ says_whose(const GckAdmission *good, const char *name, const GckDependents *use)
 	return !asked && *gck_context_tenant(gck_admission_context(good)) == '\0';
 }
 
+/* Reports the first other value of a context field that the contract can judge. */
 static void
 mutate_context_field(GckMutator *mutator, const char *name, GckJson value)
 {
@@ -207,13 +216,9 @@ mutate_context_field(GckMutator *mutator, const char *name, GckJson value)
 	const GckShape *shape =
 		gck_shape_field(gck_shape_root(gck_admission_contract(mutator->good)->context), name);
 	List *others = gck_mutate_others(value, shape ? gck_shape_nodes(shape) : NIL);
-	StringInfoData pointer;
+	GckDependents use = gck_dependents_of_field(mutator->good, name);
 	ListCell *cell;
-	GckDependents use;
 
-	initStringInfo(&pointer);
-	gck_json_pointer_append(&pointer, name, strlen(name));
-	use = gck_dependents_of(mutator->good, GCK_FROM_CONTEXT, pointer.data);
 	if (says_whose(mutator->good, name, &use))
 		owners = GCK_GATES(GCK_GATE_REFERENCE) | use.gates;
 
@@ -227,6 +232,7 @@ mutate_context_field(GckMutator *mutator, const char *name, GckJson value)
 	}
 }
 
+/* Does that for each field of the context. */
 static void
 mutate_context(GckMutator *mutator)
 {
@@ -257,6 +263,7 @@ find_baseline(const GckAdmission *good)
 	return admission && !gck_admission_failed(admission) ? request.forced : NULL;
 }
 
+/* Derives and judges every mutation of a proposal that passed. */
 void
 gck_mutate(const GckAdmission *good, GckMutationSink sink, void *arg)
 {
@@ -265,6 +272,7 @@ gck_mutate(const GckAdmission *good, GckMutationSink sink, void *arg)
 	GckJson given = gck_json_root(gck_admission_given(good));
 	const GckSpan *root;
 
+	Assert(!gck_admission_failed(good));
 	if (given.kind != GCK_JSON_OBJECT && given.kind != GCK_JSON_ARRAY)
 		mutator.text = JsonbToCString(NULL, &gck_admission_given(good)->root, 0);
 	root = gck_spans_find(mutator.text);
@@ -279,6 +287,7 @@ gck_mutate(const GckAdmission *good, GckMutationSink sink, void *arg)
 	MemoryContextDelete(mutator.scratch);
 }
 
+/* Adds a row to gate_mutate's result.  A GckMutationSink. */
 static void
 put_mutation(void *arg, const GckMutation *mutation)
 {
@@ -304,6 +313,7 @@ put_mutation(void *arg, const GckMutation *mutation)
 
 PG_FUNCTION_INFO_V1(gatecheck_mutate);
 
+/* gate_mutate(operation, proposal, context, version) */
 Datum
 gatecheck_mutate(PG_FUNCTION_ARGS)
 {

@@ -20,6 +20,9 @@ typedef uint32 GckGates;
 /* The schema's if it refuses it, and otherwise a probe. */
 #define GCK_IF_REFUSED GCK_GATES(GCK_GATE_NONE)
 
+/* The schema's, unless a later gate stops it. */
+#define GCK_ANY_GATE (GCK_GATES(GCK_GATE_EFFECT) - GCK_GATES(GCK_GATE_SCHEMA))
+
 typedef struct GckMutator
 {
 	const GckAdmission *good;
@@ -34,6 +37,7 @@ typedef struct GckMutator
 /* What the contract does with a value. */
 typedef struct GckDependents
 {
+	Bitmapset *steps;	 /* the ids of those that depend on it */
 	GckGates gates;		 /* those whose verdict depends on it, through any step */
 	const GckStep *lock; /* one that found its row by this very value, or NULL */
 	int element;		 /* on which it did */
@@ -66,7 +70,7 @@ extern void gck_mutate_value(GckMutator *mutator, const GckPlace *place, const c
 extern GckGate gck_mutate_try(GckMutator *mutator, const GckPlace *place, const char *value,
 							  bool *not_found);
 
-/* mutate_walk.c, mutate_number.c, mutate_string.c: what there is to try in each kind of place. */
+/* walk.c, number.c, string.c: what there is to try in each kind of place. */
 extern void gck_mutate_walk(GckMutator *mutator, const GckSpan *root);
 extern void gck_mutate_number(GckMutator *mutator, const GckPlace *place);
 extern void gck_mutate_string(GckMutator *mutator, const GckPlace *place);
@@ -81,26 +85,25 @@ typedef const char *(*GckResize)(const GckPlace *place, const GckNode *node, uin
 extern void gck_mutate_range(GckMutator *mutator, const GckPlace *place, const GckNode *node,
 							 const char *what, GckRange range, GckResize resize);
 
-/* mutate_identity.c: values that name a row, a tenant or a revision. */
+/* identity.c: values that name a row, a tenant or a revision. */
 extern void gck_mutate_identity(GckMutator *mutator, const GckPlace *place);
 
 /* Other values, as JSON text: those that the nodes list, or else some that look like this one. */
 extern List *gck_mutate_others(GckJson value, const List *nodes);
 extern bool gck_mutate_is_listed(const List *nodes);
 
-/*
- * mutate_rows.c: what only the live rows can tell; false or NULL if they may not be read.
- *
- * Does a locked row hold this string in a column of the same name, which no effect sets?
- */
+/* The first of these values that the schema takes in the place; else the first. */
+extern const char *gck_mutate_well_formed(GckMutator *mutator, const GckPlace *place,
+										  const List *values);
+
+/* rows.c: what only the live rows can tell.  They tell nothing if they may not be read. */
 extern bool gck_mutate_mirrors_row(const GckMutator *mutator, const GckPlace *place);
+extern void gck_mutate_foreign_rows(GckMutator *mutator, const GckPlace *place);
 
-/* Where the value is a locked row's key: the key of a row of another tenant. */
-extern const char *gck_mutate_foreign_key(const GckMutator *mutator, const GckPlace *place);
-
-/* use.c.  The source is the proposal or the context. */
+/* dependents.c.  The source is the proposal or the context; a field is one of the context's. */
 extern GckDependents gck_dependents_of(const GckAdmission *admission, GckSource source,
 									   const char *pointer);
+extern GckDependents gck_dependents_of_field(const GckAdmission *admission, const char *name);
 
 /* Does a fragment use a column of some lock or read? */
 extern bool gck_dependents_has_rows(const GckFragment *fragment);

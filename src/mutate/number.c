@@ -41,12 +41,14 @@ typedef struct Subject
 	bool has_ceiling;
 } Subject;
 
+/* Calls an arithmetic function. */
 static Numeric
 calculate(PGFunction function, Numeric a, Numeric b)
 {
 	return DatumGetNumeric(DirectFunctionCall2(function, NumericGetDatum(a), NumericGetDatum(b)));
 }
 
+/* The number that lies so many units from another, as JSON text. */
 static const char *
 moved(const Subject *subject, Numeric from, int64 units)
 {
@@ -55,6 +57,7 @@ moved(const Subject *subject, Numeric from, int64 units)
 	return numeric_normalize(calculate(numeric_add, from, distance));
 }
 
+/* The distance between two neighbouring values that the place takes. */
 static Numeric
 unit_of(const GckPlace *place)
 {
@@ -73,6 +76,7 @@ unit_of(const GckPlace *place)
 	return unit;
 }
 
+/* Tries both sides of one of the schema's bounds, if it has that bound. */
 static void
 cross_bound(Subject *subject, const Bound *bound, const GckNumber *limit)
 {
@@ -95,6 +99,7 @@ cross_bound(Subject *subject, const Bound *bound, const GckNumber *limit)
 		*(bound->direction > 0 ? &subject->has_ceiling : &subject->has_floor) = true;
 }
 
+/* Tries both sides of each bound of a node, and a value between two units. */
 static void
 cross_schema(Subject *subject, const GckNumberRules *rules)
 {
@@ -123,6 +128,7 @@ cross_rules(const Subject *subject, int direction, const char *inside, const cha
 	int64 passes = 0;
 	int64 fails = 0;
 
+	Assert(direction == 1 || direction == -1);
 	while (fails == 0 ? passes <= FAR_OUT : fails - passes > 1)
 	{
 		int64 units = fails == 0 ? 2 * passes + 1 : passes + (fails - passes) / 2;
@@ -145,7 +151,7 @@ cross_rules(const Subject *subject, int direction, const char *inside, const cha
 	gck_mutate_value(mutator, place, outside, moved(subject, good, fails * direction), GCK_PROBE);
 }
 
-/* A number that is written, and that nothing bounds, is a hole. */
+/* Tries huge values where the schema has no bound.  One that is written has to be stopped. */
 static void
 go_far(const Subject *subject)
 {
@@ -162,6 +168,7 @@ go_far(const Subject *subject)
 	}
 }
 
+/* Tries the number as a string, and the words that some writers of JSON take for numbers. */
 static void
 misspell(GckMutator *mutator, const GckPlace *place)
 {
@@ -177,12 +184,14 @@ misspell(GckMutator *mutator, const GckPlace *place)
 	}
 }
 
+/* Reports every mutation of a number. */
 void
 gck_mutate_number(GckMutator *mutator, const GckPlace *place)
 {
 	Subject subject = {mutator, place, unit_of(place)};
 	ListCell *cell;
 
+	Assert(place->value.kind == GCK_JSON_NUMBER);
 	misspell(mutator, place);
 	foreach(cell, place->nodes)
 		cross_schema(&subject, &((GckNode *) lfirst(cell))->number);

@@ -6,29 +6,41 @@
  */
 #include "postgres.h"
 
+#include "access/table.h"
 #include "executor/spi.h"
+#include "parser/parse_coerce.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/rel.h"
 #include "utils/snapmgr.h"
 
 #include "admit/inspect.h"
 #include "catalog/privilege.h"
 #include "mutate/mutator.h"
+#include "schema/check.h"
 #include "json/convert.h"
 
-/* How many rows to look through for another tenant's. */
+/* How many rows to look through for other owners', and how many of those to try. */
 #define MAX_ROWS 100000
+#define MAX_TRIED 20
 
-static bool
-may_read(const GckMutator *mutator, const GckStep *step)
+/* A row that the good proposal locks. */
+typedef struct Row
 {
-	return mutator->sees_rows && step->kind == GCK_STEP_LOCK &&
-		   pg_class_aclcheck(step->lock.relid, gck_admission_contract(mutator->good)->owner,
-							 ACL_SELECT) == ACLCHECK_OK;
-}
+	const GckStep *step;
+	char **texts; /* of each column; NULL for a null */
+} Row;
 
-/* orderId, order_id and OrderID are one name. */
+/* A value that a row may hold to say whose it is. */
+typedef struct Owner
+{
+	const char *name;
+	const char *text;
+	GckGates gates; /* those besides "reference" that may stop another owner's row */
+} Owner;
+
+/* Are two names alike, as orderId, order_id and OrderID are? */
 static bool
 same_name(const char *a, const char *b)
 {
@@ -43,73 +55,83 @@ same_name(const char *a, const char *b)
 	}
 }
 
+/* The name of a column of a lock's table, by its position. */
 static const char *
-column_like(const GckStep *step, const char *name)
+column_name(const GckStep *step, int position)
 {
-	for (int i = 0; i < step->columns->natts; i++)
-	{
-		Form_pg_attribute column = TupleDescAttr(step->columns, i);
-
-		if (!column->attisdropped && same_name(NameStr(column->attname), name))
-			return NameStr(column->attname);
-	}
-	return NULL;
+	Assert(position >= 0 && position < step->columns->natts);
+	return NameStr(TupleDescAttr(step->columns, position)->attname);
 }
 
+/* The qualified name of a lock's table. */
 static const char *
 table_of(const GckStep *step)
 {
+	Assert(step->kind == GCK_STEP_LOCK);
 	return quote_qualified_identifier(get_namespace_name(get_rel_namespace(step->lock.relid)),
 									  get_rel_name(step->lock.relid));
 }
 
-/* The first column of the first row, as text; or NULL.  $1 and $2 are the target's table and place.
- */
-static char *
-select_text(const GckMutator *mutator, const char *query, const GckLockItem *target)
+/* Runs a query, and returns the text of every column of every row, in one list. */
+static List *
+select_texts(const GckMutator *mutator, const char *query)
 {
 	const GckEnvironment *environment = gck_admission_contract(mutator->good)->environment;
-	Oid types[] = {OIDOID, TIDOID};
-	Datum values[] = {ObjectIdGetDatum(target->table), PointerGetDatum(&target->tid)};
 	MemoryContext caller = CurrentMemoryContext;
 	GckRunAs run_as;
-	char *text = NULL;
+	List *texts = NIL;
 
+	Assert(mutator->sees_rows);
 	gck_run_as_enter(&run_as, environment);
 	gck_run_as_impose_all(environment);
 	PushActiveSnapshot(GetTransactionSnapshot());
 	SPI_connect();
-	if (SPI_execute_with_args(query, lengthof(types), types, values, NULL, true, 1) !=
-		SPI_OK_SELECT)
+	if (SPI_execute(query, true, 0) != SPI_OK_SELECT)
 		elog(ERROR, "could not run \"%s\"", query);
 	MemoryContextSwitchTo(caller);
-	if (SPI_processed > 0)
-		text = SPI_getvalue(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, 1);
+	for (uint64 row = 0; row < SPI_processed; row++)
+	{
+		for (int i = 1; i <= SPI_tuptable->tupdesc->natts; i++)
+			texts = lappend(texts, SPI_getvalue(SPI_tuptable->vals[row], SPI_tuptable->tupdesc, i));
+	}
 	SPI_finish();
 	PopActiveSnapshot();
 	gck_run_as_leave(&run_as);
-	return text;
+	return texts;
 }
 
-/* SELECT <column> FROM <table> WHERE tableoid = $1 AND ctid = $2 */
-static char *
-column_query(const GckLockItem *target, const char *column)
+/* Reads a row that a lock found.  Every column is null if the row may not be read, or has gone. */
+static Row
+read_row(const GckMutator *mutator, const GckLockItem *item)
 {
-	return psprintf("SELECT %s FROM %s WHERE tableoid OPERATOR(pg_catalog.=) $1 "
-					"AND ctid OPERATOR(pg_catalog.=) $2",
-					quote_identifier(column), table_of(target->step));
+	const GckStep *step = item->step;
+	Row row = {step, palloc0(sizeof(char *) * step->columns->natts)};
+	List *texts = NIL;
+
+	if (mutator->sees_rows && step->kind == GCK_STEP_LOCK &&
+		pg_class_aclcheck(step->lock.relid, gck_admission_contract(mutator->good)->owner,
+						  ACL_SELECT) == ACLCHECK_OK)
+		texts = select_texts(
+			mutator, psprintf("SELECT * FROM %s WHERE tableoid OPERATOR(pg_catalog.=) '%u' "
+							  "AND ctid OPERATOR(pg_catalog.=) '(%u,%u)'",
+							  table_of(step), item->table, ItemPointerGetBlockNumber(&item->tid),
+							  ItemPointerGetOffsetNumber(&item->tid)));
+	for (int i = 0, next = 0; i < step->columns->natts && next < list_length(texts); i++)
+	{
+		if (!TupleDescAttr(step->columns, i)->attisdropped)
+			row.texts[i] = list_nth(texts, next++);
+	}
+	return row;
 }
 
+/* Does a column of the row have this text? */
 static bool
-column_holds(const GckMutator *mutator, const GckLockItem *target, const char *column,
-			 GckJson value)
+holds(Row row, int position, const char *text)
 {
-	const char *text = select_text(mutator, column_query(target, column), target);
-
-	return text && strcmp(text, gck_json_to_cstring(value)) == 0;
+	return row.texts[position] && strcmp(row.texts[position], text) == 0;
 }
 
-/* An effect that is not a plain INSERT or UPDATE may set anything, as may the caller. */
+/* Might an effect set a column of this name?  A function or the caller may set anything. */
 static bool
 may_be_set(const GckContract *contract, const char *column)
 {
@@ -133,70 +155,237 @@ may_be_set(const GckContract *contract, const char *column)
 	return contract->effects == NIL;
 }
 
+/*
+ * Does a locked row hold this string in a column of the same name, which no effect sets?  A field
+ * of an inner object counts only for the rows that the object names: a passenger's "name" is no
+ * claim about the customer's.
+ */
 bool
 gck_mutate_mirrors_row(const GckMutator *mutator, const GckPlace *place)
 {
 	const GckAdmission *good = mutator->good;
+	const char *object = pnstrdup(place->pointer, strrchr(place->pointer, '/') - place->pointer);
+	Bitmapset *named = gck_dependents_of(good, GCK_FROM_PROPOSAL, object).steps;
 	ListCell *cell;
 
-	foreach(cell, place->value.kind == GCK_JSON_STRING && place->value.len > 0
-					  ? gck_admission_lock_items(good)
-					  : NIL)
+	Assert(place->name != NULL);
+	if (place->value.kind != GCK_JSON_STRING || place->value.len == 0)
+		return false;
+	foreach(cell, gck_admission_lock_items(good))
 	{
-		const GckLockItem *target = lfirst(cell);
-		const char *column = target->element == 0 && may_read(mutator, target->step)
-								 ? column_like(target->step, place->name)
-								 : NULL;
+		const GckLockItem *item = lfirst(cell);
+		const GckStep *step = item->step;
 
-		if (column && !may_be_set(gck_admission_contract(good), column) &&
-			column_holds(mutator, target, column, place->value))
-			return true;
+		if (item->element > 0 || (*object && !bms_is_member(step->id, named)))
+			continue;
+		for (int i = 0; i < step->columns->natts; i++)
+		{
+			if (same_name(column_name(step, i), place->name) &&
+				!may_be_set(gck_admission_contract(good), column_name(step, i)) &&
+				holds(read_row(mutator, item), i, gck_json_to_cstring(place->value)))
+				return true;
+		}
 	}
 	return false;
 }
 
+/* Appends an Owner to a list, unless it has no value. */
+static List *
+add_owner(List *owners, Owner owner)
+{
+	if (owner.text == NULL || *owner.text == '\0')
+		return owners;
+	owners = lappend(owners, palloc(sizeof(Owner)));
+	*(Owner *) llast(owners) = owner;
+	return owners;
+}
+
+/*
+ * The values that a lock's row may belong to: the keys of the rows that were locked before it, the
+ * tenant, and the context's other fields.  Of those, one that guards no row in the contract counts
+ * only if this lock asks nothing of the context, since a row may well name an actor who made it.
+ */
+static List *
+list_owners(const GckMutator *mutator, const GckPlace *place)
+{
+	const GckAdmission *good = mutator->good;
+	const GckStep *lock = place->use.lock;
+	GckGates guards = GCK_GATES(GCK_GATE_REFERENCE) | GCK_GATES(GCK_GATE_AUTHORIZATION);
+	bool asks = bms_is_member(lock->id, gck_dependents_of(good, GCK_FROM_CONTEXT, "").steps);
+	List *owners = NIL;
+	ListCell *cell;
+
+	for (GckChildren field = gck_children(gck_json_root(gck_admission_context(good)));
+		 gck_children_next(&field);)
+	{
+		const char *name = gck_json_to_cstring(field.key);
+		GckGates gates = gck_dependents_of_field(good, name).gates;
+
+		if ((field.value.kind == GCK_JSON_STRING || field.value.kind == GCK_JSON_NUMBER) &&
+			(!asks || (gates & guards) || strcmp(name, "tenant") == 0))
+			owners = add_owner(owners, (Owner){name, gck_json_to_cstring(field.value), gates});
+	}
+	foreach(cell, gck_admission_lock_items(good))
+	{
+		const GckLockItem *item = lfirst(cell);
+		const GckStep *step = item->step;
+
+		if (step->id < lock->id && step->lock.nkeys == 1 && item->element == 0)
+			owners = add_owner(owners,
+							   (Owner){step->name,
+									   read_row(mutator, item).texts[step->lock.keys[0].attnum - 1],
+									   place->use.gates});
+	}
+	return owners;
+}
+
+/* Is a column of a lock's table part of a foreign key? */
+static bool
+is_in_foreign_key(const GckStep *lock, int position)
+{
+	Relation table = table_open(lock->lock.relid, AccessShareLock);
+	bool found = false;
+	ListCell *cell;
+
+	foreach(cell, RelationGetFKeyList(table))
+	{
+		const ForeignKeyCacheInfo *key = lfirst(cell);
+
+		for (int i = 0; i < key->nkeys; i++)
+			found |= key->conkey[i] == position + 1;
+	}
+	table_close(table, NoLock);
+	return found;
+}
+
+/*
+ * Does a column say that the row is this owner's?  A number may be a quantity that equals the
+ * owner's by chance, so it takes a foreign key or a telling name as well.
+ */
+static bool
+names_owner(Row row, int position, const Owner *owner)
+{
+	const char *name = column_name(row.step, position);
+	size_t length = strlen(name);
+
+	if (!holds(row, position, owner->text))
+		return false;
+	if (TypeCategory(TupleDescAttr(row.step->columns, position)->atttypid) != TYPCATEGORY_NUMERIC)
+		return true;
+	return same_name(name, owner->name) ||
+		   (length > 2 && pg_strcasecmp(name + length - 2, "id") == 0) ||
+		   is_in_foreign_key(row.step, position);
+}
+
+/* The position of the column that has the value which names the row, a key first; or -1. */
+static int
+naming_column(Row row, const char *text)
+{
+	for (int i = row.step->lock.nkeys - 1; i >= 0; i--)
+	{
+		if (holds(row, row.step->lock.keys[i].attnum - 1, text))
+			return row.step->lock.keys[i].attnum - 1;
+	}
+	for (int i = 0; i < row.step->columns->natts; i++)
+	{
+		if (holds(row, i, text))
+			return i;
+	}
+	return -1;
+}
+
+/*
+ * Some names that only other owners' rows have.  Where the owner is a part of the key, one name
+ * may stand for a row of each.
+ *
+ * WITH r (name, whose) AS NOT MATERIALIZED (SELECT <name>::text, <owner>::text FROM <table>)
+ * SELECT name FROM (TABLE r LIMIT n) AS other WHERE name IS NOT NULL AND whose <> <ours>
+ * AND NOT EXISTS (SELECT FROM r WHERE name = other.name AND whose = <ours>) LIMIT m
+ */
+static List *
+foreign_names(const GckMutator *mutator, Row row, int naming, int owning)
+{
+	const char *ours = quote_literal_cstr(row.texts[owning]);
+
+	return select_texts(
+		mutator,
+		psprintf("WITH r (name, whose) AS NOT MATERIALIZED "
+				 "(SELECT %s::pg_catalog.text, %s::pg_catalog.text FROM %s) "
+				 "SELECT name FROM (TABLE r LIMIT %d) AS other "
+				 "WHERE name IS NOT NULL AND whose OPERATOR(pg_catalog.<>) %s AND NOT EXISTS "
+				 "(SELECT FROM r WHERE name OPERATOR(pg_catalog.=) other.name "
+				 "AND whose OPERATOR(pg_catalog.=) %s) LIMIT %d",
+				 quote_identifier(column_name(row.step, naming)),
+				 quote_identifier(column_name(row.step, owning)), table_of(row.step), MAX_ROWS,
+				 ours, ours, MAX_TRIED));
+}
+
+/* Reports one of these names of foreign rows: the first that the lock finds, if it finds any. */
+static void
+try_foreign_names(GckMutator *mutator, const GckPlace *place, const List *names, GckGates gates)
+{
+	const char *chosen = NULL;
+	ListCell *cell;
+
+	foreach(cell, names)
+	{
+		const char *value =
+			place->value.kind == GCK_JSON_STRING ? gck_spans_quote(lfirst(cell)) : lfirst(cell);
+		bool found = gck_mutate_try(mutator, place, value, NULL) > GCK_GATE_REFERENCE;
+
+		if (found || chosen == NULL)
+			chosen = value;
+		if (found)
+			break;
+	}
+	if (chosen)
+		gck_mutate_value(mutator, place, "foreign_row", chosen, gates);
+}
+
+/* The first row that the place's value led its lock to; NULL on stored facts, which have none. */
 static const GckLockItem *
-target_of(const GckAdmission *good, const GckDependents *use)
+item_of(const GckAdmission *good, const GckDependents *use)
 {
 	ListCell *cell;
 
 	foreach(cell, gck_admission_lock_items(good))
 	{
-		const GckLockItem *target = lfirst(cell);
+		const GckLockItem *item = lfirst(cell);
 
-		if (target->step == use->lock && target->element == use->element)
-			return target;
+		if (item->step == use->lock && item->element == use->element)
+			return item;
 	}
 	return NULL;
 }
 
 /*
- * SELECT key FROM (SELECT <key>, <tenant> FROM <table> LIMIT n) AS r (key, tenant)
- * WHERE tenant::text <> (<the found row's tenant>)::text
- *
- * Where the tenant is a part of the key, the same value may name a row of each tenant.
+ * Names another owner's row in place of the one that a value names.  The contract may have
+ * forgotten whose a row is, so that is told from the row: by each column that holds an Owner.
  */
-const char *
-gck_mutate_foreign_key(const GckMutator *mutator, const GckPlace *place)
+void
+gck_mutate_foreign_rows(GckMutator *mutator, const GckPlace *place)
 {
-	const GckLockItem *target = target_of(mutator->good, &place->use);
-	const GckStep *step = place->use.lock;
-	const char *tenant = column_like(step, "tenant");
-	const char *key;
+	const GckLockItem *item = item_of(mutator->good, &place->use);
+	List *owners;
+	int naming;
+	Row row;
 
-	if (tenant == NULL)
-		tenant = column_like(step, "tenant_id");
-	if (target == NULL || tenant == NULL || step->lock.nkeys != 1 || !may_read(mutator, step) ||
-		*gck_context_tenant(gck_admission_context(mutator->good)) == '\0')
-		return NULL;
-	key = NameStr(TupleDescAttr(step->columns, step->lock.keys[0].attnum - 1)->attname);
-	if (!column_holds(mutator, target, key, place->value))
-		return NULL;
-	return select_text(
-		mutator,
-		psprintf("SELECT key FROM (SELECT %s, %s FROM %s LIMIT %d) AS r (key, tenant) WHERE "
-				 "tenant::pg_catalog.text OPERATOR(pg_catalog.<>) (%s)::pg_catalog.text",
-				 quote_identifier(key), quote_identifier(tenant), table_of(step), MAX_ROWS,
-				 column_query(target, tenant)),
-		target);
+	if (item == NULL)
+		return;
+	row = read_row(mutator, item);
+	naming = naming_column(row, gck_json_to_cstring(place->value));
+	owners = naming >= 0 ? list_owners(mutator, place) : NIL;
+	for (int i = 0; i < row.step->columns->natts; i++)
+	{
+		GckGates gates = GCK_PROBE;
+		ListCell *cell;
+
+		foreach(cell, i != naming ? owners : NIL)
+		{
+			if (names_owner(row, i, lfirst(cell)))
+				gates |= GCK_GATES(GCK_GATE_REFERENCE) | ((Owner *) lfirst(cell))->gates;
+		}
+		if (gates != GCK_PROBE)
+			try_foreign_names(mutator, place, foreign_names(mutator, row, naming, i), gates);
+	}
 }

@@ -67,6 +67,7 @@ look_alike(const char *string)
 	return gck_spans_quote(psprintf("%s%s%s", pnstrdup(string, at - string), bytes, at + 1));
 }
 
+/* Tries a string that breaks the node's format or pattern, if it has one. */
 static void
 break_format(GckMutator *mutator, const GckPlace *place, const GckNode *node, GckFault fault,
 			 const char *kind)
@@ -88,16 +89,18 @@ break_format(GckMutator *mutator, const GckPlace *place, const GckNode *node, Gc
 	}
 }
 
-/* Both are leap years, so the day stays one that exists. */
+/* Tries a date in a distant year.  Both are leap years, so the day stays one that exists. */
 static void
 change_year(GckMutator *mutator, const GckPlace *place)
 {
 	const char *rest = gck_json_to_cstring(place->value) + strlen("YYYY");
 
+	Assert(place->value.len >= strlen("YYYY"));
 	gck_mutate_value(mutator, place, "far_past", psprintf("\"1904%s\"", rest), GCK_PROBE);
 	gck_mutate_value(mutator, place, "far_future", psprintf("\"2996%s\"", rest), GCK_PROBE);
 }
 
+/* Reports every mutation of a string. */
 void
 gck_mutate_string(GckMutator *mutator, const GckPlace *place)
 {
@@ -108,6 +111,7 @@ gck_mutate_string(GckMutator *mutator, const GckPlace *place)
 	bool dated = false;
 	ListCell *cell;
 
+	Assert(place->value.kind == GCK_JSON_STRING);
 	foreach(cell, place->nodes)
 	{
 		const GckNode *node = lfirst(cell);

@@ -25,6 +25,7 @@
 
 static void visit(GckMutator *mutator, GckPlace *place, GckApplied *set);
 
+/* Fills in a place's value, its nodes, and what the contract does with it. */
 static void
 describe(const GckMutator *mutator, GckPlace *place, const GckApplied *set)
 {
@@ -41,6 +42,7 @@ describe(const GckMutator *mutator, GckPlace *place, const GckApplied *set)
 	}
 }
 
+/* The place of a member or an element, with no text yet. */
 static GckPlace
 child_place(const GckPlace *parent, const char *token)
 {
@@ -61,12 +63,13 @@ new_member(const GckPlace *object, const char *name)
 {
 	GckPlace place = child_place(object, name);
 
+	Assert(object->value.kind == GCK_JSON_OBJECT && object->span != NULL);
 	place.start = place.end = object->end - 1;
 	place.lead = psprintf("%s%s: ", object->span->size > 1 ? ", " : "", gck_spans_quote(name));
 	return place;
 }
 
-/* Work limits are for one proposal, and this looks at many. */
+/* Finds the nodes of a child.  The work limits start afresh, since they are for one proposal. */
 static void
 descend(GckApplied *set, GckApplied *parent, const GckChildren *child)
 {
@@ -89,6 +92,7 @@ descend_as_number(GckApplied *set, GckApplied *parent, GckChildren child)
 	return false;
 }
 
+/* Does the object need this member, with no default to stand in for it? */
 static bool
 is_required(const GckPlace *object, const char *name)
 {
@@ -106,6 +110,7 @@ is_required(const GckPlace *object, const char *name)
 	return required;
 }
 
+/* Does the schema name this member among the object's properties? */
 static bool
 is_named(const GckPlace *object, GckJson name)
 {
@@ -119,7 +124,7 @@ is_named(const GckPlace *object, GckJson name)
 	return false;
 }
 
-/* The member goes with the comma after it or, if it is the last, with the one before it. */
+/* Leaves a member out, with the comma after it or, if it is the last, the one before it. */
 static void
 remove_member(GckMutator *mutator, const GckPlace *object, const GckSpanChild *member,
 			  const GckSpan *previous, GckPlace place)
@@ -136,6 +141,7 @@ remove_member(GckMutator *mutator, const GckPlace *object, const GckSpanChild *m
 					 required ? gck_place_schema(object) : GCK_PROBE);
 }
 
+/* A hash that is equal for values of one type under the same nodes. */
 static int
 signature(const GckApplied *set)
 {
@@ -146,7 +152,7 @@ signature(const GckApplied *set)
 	return (int) hash;
 }
 
-/* Under a fixture's request, no value in the version_field is refused. */
+/* Is it the version_field of a fixture's request, in which no value is refused? */
 static bool
 is_ignored(const GckAdmission *good, const GckPlace *parent, const char *name)
 {
@@ -156,6 +162,9 @@ is_ignored(const GckAdmission *good, const GckPlace *parent, const char *name)
 		   strcmp(field, name) == 0;
 }
 
+/*
+ * Visits an object's members or an array's elements, skipping those that are like an earlier one.
+ */
 static void
 visit_children(GckMutator *mutator, const GckPlace *parent, GckApplied *set)
 {
@@ -213,7 +222,7 @@ sample_for(const GckNode *node)
 	return GCK_JSON_NONE;
 }
 
-/* An optional member has bounds too. */
+/* Visits the optional members that the proposal leaves out, since they have bounds too. */
 static void
 visit_absent_members(GckMutator *mutator, const GckPlace *object, GckApplied *set)
 {
@@ -245,7 +254,7 @@ visit_absent_members(GckMutator *mutator, const GckPlace *object, GckApplied *se
 	}
 }
 
-/* A map is meant to have names that the schema does not; a record that takes them is a hole. */
+/* Who has to stop an unknown field: nobody in a map, and the schema in a record. */
 static GckGates
 unknown_field_owners(const GckPlace *object)
 {
@@ -292,8 +301,7 @@ resized(const GckPlace *place, const GckNode *node, uint32 count)
 	return text.len <= gck_max_proposal_size ? text.data : NULL;
 }
 
-/* The elements that "contains" does not match, and then this many copies of the last that it does.
- */
+/* The elements that "contains" does not match, and so many copies of the last that it does. */
 static const char *
 with_matches(const GckPlace *place, const GckNode *node, uint32 count)
 {
@@ -317,6 +325,7 @@ with_matches(const GckPlace *place, const GckNode *node, uint32 count)
 	return match && text.len <= gck_max_proposal_size ? psprintf("[%s]", text.data) : NULL;
 }
 
+/* Tries both sides of each bound on a length or a count. */
 void
 gck_mutate_range(GckMutator *mutator, const GckPlace *place, const GckNode *node, const char *what,
 				 GckRange range, GckResize resize)
@@ -344,6 +353,7 @@ gck_mutate_range(GckMutator *mutator, const GckPlace *place, const GckNode *node
 	}
 }
 
+/* Reports the mutations of an object, and visits its members. */
 static void
 mutate_object(GckMutator *mutator, const GckPlace *place, GckApplied *set)
 {
@@ -392,6 +402,29 @@ is_looped_over(const GckAdmission *good, const GckPlace *array)
 	return false;
 }
 
+/*
+ * Sends an element twice.  Where the array can be no longer, the copy takes the last one's place.
+ * Some gate has to stop that, unless no step uses the array.
+ */
+static void
+repeat_element(GckMutator *mutator, const GckPlace *place, GckGates owners)
+{
+	uint32 count = gck_json_count(place->value);
+	const char *longer = resized(place, NULL, count + 1);
+	List *values = longer ? list_make1(unconstify(char *, longer)) : NIL;
+	GckSpanChild first = {place->span};
+
+	if (count > 1 && gck_spans_next(&first) && (longer = resized(place, NULL, count - 1)) != NULL)
+		values = lappend(values, psprintf("%.*s, %s]", (int) strlen(longer) - 1, longer,
+										  gck_span_text(first.value)));
+	if (owners != GCK_GATES(GCK_GATE_SCHEMA) && (place->use.written || place->use.gates))
+		owners = GCK_ANY_GATE;
+	if (values != NIL)
+		gck_mutate_value(mutator, place, "repeated_element",
+						 gck_mutate_well_formed(mutator, place, values), owners);
+}
+
+/* Reports the mutations of an array, and visits its elements. */
 static void
 mutate_array(GckMutator *mutator, const GckPlace *place, GckApplied *set)
 {
@@ -417,13 +450,13 @@ mutate_array(GckMutator *mutator, const GckPlace *place, GckApplied *set)
 	if (count == 0)
 		return;
 	gck_mutate_value(mutator, place, "empty_array", "[]", empty);
-	if ((longer = resized(place, NULL, count + 1)) != NULL)
-		gck_mutate_value(mutator, place, "repeated_element", longer, repeated);
+	repeat_element(mutator, place, repeated);
 	if (!bounded && count < LONG_ARRAY && (longer = resized(place, NULL, LONG_ARRAY)) != NULL)
 		gck_mutate_value(mutator, place, "long_array", longer, GCK_PROBE);
 	visit_children(mutator, place, set);
 }
 
+/* Tries a value of another JSON type. */
 void
 gck_mutate_type(GckMutator *mutator, const GckPlace *place, const char *kind, const char *value,
 				GckJsonKind type)
@@ -439,6 +472,7 @@ gck_mutate_type(GckMutator *mutator, const GckPlace *place, const char *kind, co
 	gck_mutate_value(mutator, place, kind, value, owners);
 }
 
+/* Reports every mutation of one place, and of the places within it. */
 static void
 visit(GckMutator *mutator, GckPlace *place, GckApplied *set)
 {
@@ -464,6 +498,7 @@ visit(GckMutator *mutator, GckPlace *place, GckApplied *set)
 		gck_mutate_identity(mutator, place);
 }
 
+/* Visits the whole proposal. */
 void
 gck_mutate_walk(GckMutator *mutator, const GckSpan *root)
 {
