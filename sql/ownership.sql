@@ -28,6 +28,13 @@ DROP ROLE regress_agent;
 SELECT gate_revoke('note', 'regress_agent', 'audit');
 DROP ROLE regress_agent;
 
+-- A role's first grant holds it, and revoking its last one lets it go.
+CREATE ROLE regress_guest;
+SELECT gate_grant('note', 'regress_guest');
+DROP ROLE regress_guest;
+SELECT gate_revoke('note', 'regress_guest');
+DROP ROLE regress_guest;
+
 -- REASSIGN OWNED moves the operation, in a connection that has it cached too.
 SELECT note('a');
 REASSIGN OWNED BY regress_first TO regress_second;

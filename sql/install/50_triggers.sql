@@ -35,7 +35,7 @@ COMMENT ON FUNCTION gate_guard IS
     'lets only these operations'' admitted effects write a table, or change these columns';
 
 CREATE FUNCTION gate_attach(relation regclass, operation text, proposal text = NULL,
-                            context text = NULL, observe boolean = false)
+                            context text = NULL, observe boolean = false, former_names jsonb = NULL)
     RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'gatecheck_attach';
 COMMENT ON FUNCTION gate_attach IS 'sends each row that is inserted into a table through an operation''s gates';
 

@@ -15,6 +15,7 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
+#include "access/xact.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_proc.h"
 #include "commands/event_trigger.h"
@@ -162,6 +163,8 @@ gatecheck_follow_roles(PG_FUNCTION_ARGS)
 	operation = SPI_getvalue(trigger->tg_trigtuple, RelationGetDescr(trigger->tg_relation), 1);
 	role = role_in(trigger, trigger->tg_newtuple ? trigger->tg_newtuple : trigger->tg_trigtuple);
 
+	/* The queries below must see this command's rows. */
+	CommandCounterIncrement();
 	if (RelationGetRelid(trigger->tg_relation) == gck_private_relid("privilege"))
 		follow_grantee(operation, role);
 	else if (TRIGGER_FIRED_BY_DELETE(trigger->tg_event))
@@ -220,7 +223,8 @@ gatecheck_settle_roles(PG_FUNCTION_ARGS)
 		"WHERE owner <> gatecheck.owner(operation, owner); "
 		"INSERT INTO gatecheck.operation SELECT operation, gatecheck.owner(operation, NULL) "
 		"FROM (SELECT operation FROM gatecheck.version EXCEPT SELECT operation "
-		"FROM gatecheck.operation) AS unrecorded",
+		"FROM gatecheck.operation) AS unrecorded; "
+		"DELETE FROM gatecheck.revocation WHERE role NOT IN (SELECT oid FROM pg_roles)",
 		0, NULL);
 	if (!IsA(statement, DropOwnedStmt))
 		PG_RETURN_VOID();

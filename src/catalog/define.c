@@ -25,7 +25,7 @@
 /* A key's history is numbered in a smallint, and holds take places in it too. */
 #define MAX_ATTEMPTS 1000
 
-static const char default_context[] =
+const char gck_default_context[] =
 	"{\"type\": \"object\", \"properties\": "
 	"{\"tenant\": {\"type\": [\"string\", \"null\"]}, \"actor\": {\"type\": [\"string\", \"null\"]}}}";
 
@@ -204,7 +204,7 @@ insert_version(const GckDefinition *definition, const char *context, const Jsonb
 bool
 gck_define(const GckDefinition *definition, GckDigest *hash)
 {
-	const char *context = definition->context ? definition->context : default_context;
+	const char *context = definition->context ? definition->context : gck_default_context;
 	const GckOperation *operation;
 	const GckVersion *version;
 	Jsonb *steps;

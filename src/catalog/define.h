@@ -25,6 +25,9 @@ typedef struct GckDefinition
 	bool replace; /* a version of that name with other content gives way */
 } GckDefinition;
 
+/* The schema of the context, where a definition gives none. */
+extern const char gck_default_context[];
+
 extern bool gck_define(const GckDefinition *definition, GckDigest *hash);
 
 extern void gck_define_take_turn(const char *operation);

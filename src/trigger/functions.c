@@ -184,12 +184,15 @@ gatecheck_attach(PG_FUNCTION_ARGS)
 		.context = gck_optional_text(fcinfo, 3),
 		.observe = DatumGetBool(gck_required_argument(fcinfo, 4)),
 		.settings = gck_environment_capture(),
+		.renamed = gck_optional_jsonb(fcinfo, 5),
 	};
 	List *arguments = list_make1(pstrdup(source.operation));
 	GckTriggerKind last = source.observe ? GCK_TRIGGER_SETTLE : GCK_TRIGGER_KEEP_TRUNCATE;
 	List *tree;
 	Relation table;
 
+	if (source.renamed)
+		gck_check_object("former_names", source.renamed);
 	gck_privilege_require_owner(gck_operation_get(source.operation));
 	tree = lock_tree(source.relid);
 	if (get_rel_persistence(source.relid) == RELPERSISTENCE_TEMP)

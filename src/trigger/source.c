@@ -22,11 +22,12 @@ gck_attachment_insert(const GckAttachmentSource *source)
 {
 	Assert(source->operation != NULL && source->settings != NULL);
 	gck_private_execute(
-		"INSERT INTO gatecheck.attachment VALUES ($1, $2, $3, $4, $5, $6)",
+		"INSERT INTO gatecheck.attachment VALUES ($1, $2, $3, $4, $5, $6, coalesce($7, '{}'))",
 		GCK_VALUES(gck_value(REGCLASSOID, source->relid), gck_text_value(source->operation),
 				   gck_text_value(source->proposal), gck_text_value(source->context),
 				   gck_value(BOOLOID, BoolGetDatum(source->observe)),
-				   gck_pointer_value(JSONBOID, source->settings)));
+				   gck_pointer_value(JSONBOID, source->settings),
+				   gck_pointer_value(JSONBOID, source->renamed)));
 	CommandCounterIncrement();
 }
 

@@ -9,16 +9,14 @@ use Test::More;
 my $source = start_node('source');
 create_shop($source);
 
-# A dropped role leaves a grant and an operation behind.
+# An operation was reassigned, and its row still names the role that has since been dropped.
 my $gone = $source->safe_psql('shop', <<'SQL');
-CREATE ROLE gone;
-GRANT EXECUTE ON FUNCTION gate_define TO gone;
-SELECT FROM gate_grant('refund', 'gone');
+CREATE ROLE gone SUPERUSER;
 SET ROLE gone;
-SELECT FROM gate_define('orphan', '1', '{"required": ["x"]}');
+SELECT FROM gate_define('moved', '1', '{"required": ["x"]}');
 RESET ROLE;
 SELECT 'gone'::regrole::oid;
-DROP OWNED BY gone;
+REASSIGN OWNED BY gone TO reviewer;
 DROP ROLE gone;
 CREATE ROLE backup LOGIN IN ROLE pg_read_all_data;
 SQL
@@ -76,12 +74,16 @@ for my $way (sort keys %ways)
 	check_shop($target, $way, "$way: it all works");
 }
 
-my $orphan = q{SELECT gate_admit('orphan', '{"x": 1}', key => 'k')};
+my $moved = q{SELECT gate_admit('moved', '{"x": 1}', key => 'k')};
 is(sqlstate($target, 'plain', "SET ROLE stranger; $_"), '42501', "the stranger inherits nothing: $_")
-  for q{SELECT shop.send('k', 1)}, $orphan;
-isnt(sqlstate($target, 'plain', $orphan), 'ok', 'an operation without its owner does not run');
-is(sqlstate($target, 'plain', qq{SELECT gate_drop('orphan'), gate_define('orphan', '1', '{"required": ["x"]}'); $orphan}),
-	'ok', 'until a superuser defines it again');
+  for q{SELECT shop.send('k', 1)}, $moved;
+is(sqlstate($target, 'plain', "SET ROLE reviewer; $moved; SELECT gate_drop('moved')"), 'ok', 'the new owner has the operation');
+isnt(sqlstate($target, 'selected', $moved), 'ok', 'where the dump lacks the owner, it does not run');
+is(sqlstate($target, 'selected', "SELECT gate_set_owner('moved', 'agent'); $moved"), 'ok', 'until it is given one');
+is( $target->safe_psql($_, q{SELECT string_agg(refobjid::regrole::text, ' ' ORDER BY refobjid) FROM pg_shdepend
+	WHERE objid = 'gatecheck_roles.refund'::regproc AND dbid = (SELECT oid FROM pg_database WHERE datname = current_database())}),
+	'"Shop Owner" agent reviewer', "$_: the server knows the owner and the grantees")
+  for sort keys %ways;
 
 $source->safe_psql('postgres', 'CREATE DATABASE copied TEMPLATE shop');
 is($source->safe_psql('copied', 'SELECT count(*) FROM gate_stats'), '0', 'a copy has counters of its own');

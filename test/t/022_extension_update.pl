@@ -1,25 +1,31 @@
 # Data stored under each released version survives ALTER EXTENSION UPDATE, which leaves the objects of
 # a fresh install; and a library refuses to work with another version's script.
 #
-# A release keeps its install script as sql/gatecheck--VERSION.sql, and the shop's dump, which this
-# test leaves among its logs, as test/released/VERSION.sql.  Only its own library can write that data.
+# A release keeps its install script as sql/gatecheck--VERSION.sql, and a dump as test/released/VERSION.sql.
+# Only its own library can write that data.  test/update/run builds the last release and sets
+# GATECHECK_RELEASED_SERVER; this test then updates in place too, and leaves a new dump among its logs.
 use strict;
 use warnings;
 
+use PostgreSQL::Test::Cluster;
 use PostgreSQL::Test::Utils;
-use Shop qw(start_node create_shop check_shop);
+use Shop qw(start_node create_roles create_shop check_shop sqlstate);
 use Test::More;
 
-my $node = start_node('main');
-create_shop($node);
-my $current = $node->safe_psql('shop', q{SELECT extversion FROM pg_extension WHERE extname = 'gatecheck'});
-my $own_dump = "$ENV{TESTLOGDIR}/$current.sql";
-$node->command_ok([ 'pg_dump', '-f', $own_dump, 'shop' ], 'the shop dumps');
+my $more = slurp_file('test/released/more.sql');
+
+sub dump_of
+{
+	my ($node, $database, @options) = @_;
+	my $file = "$ENV{TESTDATADIR}/dump.sql";
+	system_or_bail('pg_dump', '-f', $file, @options, $node->connstr($database));
+	return slurp_file($file) =~ s/^\\(?:un)?restrict .*\n//mgr;
+}
 
 # Once the extension lets go of its objects, pg_dump spells them out.
 sub objects
 {
-	my ($database) = @_;
+	my ($node, $database) = @_;
 	$node->safe_psql('postgres', "CREATE DATABASE unpacked TEMPLATE $database");
 	my $registered = $node->safe_psql('unpacked', <<'SQL');
 SELECT t::regclass::text, condition FROM pg_extension, unnest(extconfig, extcondition) AS u (t, condition) ORDER BY 1;
@@ -27,23 +33,112 @@ SELECT pg_describe_object(classid, objid, 0) FROM pg_depend JOIN pg_extension AS
 WHERE extname = 'gatecheck' AND deptype = 'e' ORDER BY 1;
 DELETE FROM pg_depend USING pg_extension AS e WHERE extname = 'gatecheck' AND refobjid = e.oid AND deptype = 'e';
 SQL
-	my ($schema) = run_command([ 'pg_dump', '--schema-only', '--exclude-schema=shop', $node->connstr('unpacked') ]);
+	my $schema = dump_of($node, 'unpacked', '--schema-only', map { "--exclude-schema=$_" } qw(shop more gatecheck_roles));
 	$node->safe_psql('postgres', 'DROP DATABASE unpacked');
-	return $registered . $schema =~ s/^\\(?:un)?restrict .*//mgr;
+
+	# The order of objects, and of each one's grants, depends on their history.
+	$schema =~ s{((?:^(?:GRANT|REVOKE) .*\n)+)}{join '', sort split /^/, $1}mge;
+	return join "\n", $registered, sort split /\n--\n-- /, $schema;
 }
 
-my $fresh = objects('shop');
+# What a dump says of the privileges on the extension's public objects.
+sub grants
+{
+	my ($node, $database) = @_;
+	return join "\n", sort +dump_of($node, $database) =~ /^(?:GRANT|REVOKE) .* public\.gate_.*/mg;
+}
+
+# Fails with the lines that differ, since the texts are long.
+sub same_lines
+{
+	my ($got, $expected, $title) = @_;
+	my @files = map { "$ENV{TESTDATADIR}/$_" } qw(updated fresh);
+	unlink @files;
+	append_to_file($files[0], $got);
+	append_to_file($files[1], $expected);
+	return ok($got eq $expected, $title) || diag((run_command([ 'diff', @files ]))[0]);
+}
+
+my $node = start_node('main');
+create_shop($node);
+my $current = $node->safe_psql('shop', q{SELECT extversion FROM pg_extension WHERE extname = 'gatecheck'});
+
+$node->safe_psql('postgres', 'CREATE DATABASE fresh');
+$node->safe_psql('fresh',
+	'CREATE EXTENSION gatecheck; GRANT EXECUTE ON FUNCTION gate_define TO "Shop Owner";' . $more =~ s/.*RESET ROLE;//sr);
+my $fresh = objects($node, 'fresh');
 like($fresh, qr/CREATE FUNCTION public\.gate_admit\(.*CREATE UNIQUE INDEX receipt_key/s, 'the comparison sees definitions');
 
-for my $version (split /\n/,
-	$node->safe_psql('postgres', q{SELECT version FROM pg_available_extension_versions WHERE name = 'gatecheck'}))
+sub check_update
 {
+	my ($server, $database, $title) = @_;
+	my $as_owner = 'SET ROLE "Shop Owner"; SET search_path = more, public;';
+	my $visit = q{SELECT gate_admit('visit', '{"at": "2030-01-01T12:00:00Z"}', key => 'new')};
+
+	# An object that the update cannot point at the new definitions stops it, and is named.
+	my (undef, undef, $error) = $server->psql($database, <<'SQL');
+BEGIN;
+CREATE TABLE more.blocker (step gate_step DEFAULT gate_rule('r', 'policy', 'true'));
+ALTER EXTENSION gatecheck UPDATE;
+SQL
+	like($error, qr/cannot update.*table more\.blocker depends on function \S*gate_rule\(.*Drop what depends/s,
+		"$title: what is in the way is named");
+
+	(my $status, undef, $error) = $server->psql($database, 'ALTER EXTENSION gatecheck UPDATE');
+	is($status, 0, "$title: it updates") or diag($error);
+	is(join(' ', $error =~ /WARNING: .*?operation "(\w+)"/g), 'orphan visit', "$title: it names the contracts that it refuses");
+	same_lines(objects($server, $database), $fresh, "$title: the objects are those of a fresh install");
+	same_lines(grants($server, $database), grants($node, 'fresh'), "$title: users' privileges are still dumped");
+
+	is($server->safe_psql($database, <<"SQL"), '', "$title: every answer is as before");
+$as_owner SELECT statement, answer, now FROM asked, answer(statement) AS now WHERE now IS DISTINCT FROM answer OR now IS NULL
+SQL
+	is( $server->safe_psql($database, qq{$as_owner SELECT action FROM gate_approve(receipt_of('waits'), 'ann')}),
+		'commit', "$title: a hold is approved");
+	isnt(sqlstate($server, $database, $visit), 'ok', "$title: a refused contract fails closed");
+	is($server->safe_psql($database, 'SELECT count(*) FROM more.visits'), '1', "$title: and writes nothing");
+	like(($server->psql($database, "DROP ROLE $_"))[2], qr/function gatecheck_roles\.refund/, "$title: $_ cannot be dropped")
+	  for '"Shop Owner"', 'agent';
+	is( sqlstate($server, $database, q{SELECT gate_set_owner('orphan', 'agent'); SELECT gate_admit('orphan', '{}', key => 'k')}),
+		'ok', "$title: a dropped role's operation can be given to another");
+	check_shop($server, $database, "$title: the shop works");
+	return;
+}
+
+for my $file (glob 'test/released/[0-9]*.sql')
+{
+	my ($version) = $file =~ m{([^/]+)\.sql\z};
 	$node->safe_psql('postgres', 'DROP DATABASE IF EXISTS updated; CREATE DATABASE updated');
 	$node->safe_psql('updated', "CREATE EXTENSION gatecheck VERSION '$version'");
-	$node->safe_psql('updated', slurp_file($version eq $current ? $own_dump : "test/released/$version.sql"));
-	$node->safe_psql('updated', 'ALTER EXTENSION gatecheck UPDATE');
-	is(objects('updated'), $fresh, "from $version: the objects are those of a fresh install");
-	check_shop($node, 'updated', "from $version: the data works");
+	$node->safe_psql('updated', slurp_file($file));
+
+	# Until then, this library is called with the old script's arguments.
+	my (undef, undef, $error) = $node->psql('updated', <<'SQL', on_error_stop => 0);
+SELECT format('SELECT %s(%s)', oid::regproc, (
+    SELECT string_agg(CASE WHEN typname = 'text' THEN quote_literal('refund') WHEN typtype = 'p' THEN '1' ELSE 'NULL' END,
+                      ', ' ORDER BY n)
+    FROM unnest(proargtypes::oid[]) WITH ORDINALITY AS a (type, n) JOIN pg_type AS t ON t.oid = type))
+FROM pg_proc WHERE probin = '$libdir/gatecheck' \gexec
+SQL
+	unlike($error, qr/server closed|connection.*lost/, "a $version dump: its functions do no harm before the update");
+	check_update($node, 'updated', "a $version dump");
+}
+
+if (my $server = $ENV{GATECHECK_RELEASED_SERVER})
+{
+	my $old = start_node('released', install_path => $server);
+	create_roles($old);
+	$old->safe_psql('postgres', 'CREATE DATABASE shop');
+	$old->safe_psql('shop', $_) for slurp_file("$server/shop.sql"), $more;
+	my $version = $old->safe_psql('shop', q{SELECT extversion FROM pg_extension WHERE extname = 'gatecheck'});
+	append_to_file("$ENV{TESTLOGDIR}/$version.sql", dump_of($old, 'shop'));
+	$old->stop;
+	$old->backup_fs_cold('files');
+
+	my $new = PostgreSQL::Test::Cluster->new('in_place');
+	$new->init_from_backup($old, 'files');
+	$new->start;
+	check_update($new, 'shop', "$version in place");
 }
 
 # Another version's script, as far as the library can tell.  One connection has been at work before.

@@ -10,16 +10,17 @@ my $publisher = start_node('publisher', allows_streaming => 'logical');
 my $subscriber = start_node('subscriber', settings => 'wal_retrieve_retry_interval = 50ms');
 create_shop($publisher);
 
-# What the manual says to do about dropped roles.
-my ($clean_up) = slurp_file('docs/operations.md') =~ /```sql\n(DELETE FROM gatecheck\.privilege.*?)```/s;
-$publisher->safe_psql('shop', <<"SQL");
+# A dropped role had a grant and two operations.  Nothing needs cleaning by hand.
+$publisher->safe_psql('shop', <<'SQL');
 CREATE ROLE gone SUPERUSER;
 SELECT gate_grant('refund', 'gone');
 SET ROLE gone;
-SELECT gate_define('orphan', '1', '{"required": ["x"]}');
+SELECT gate_define('dropped', '1', '{"required": ["x"]}');
+DROP OWNED BY gone;
+SELECT gate_define('moved', '1', '{"required": ["x"]}');
 RESET ROLE;
+REASSIGN OWNED BY gone TO agent;
 DROP ROLE gone;
-$clean_up
 SQL
 
 # Roles travel by name; their OIDs differ here.
@@ -61,9 +62,13 @@ ROLLBACK TO s;
 COMMIT;
 SELECT gate_prune('0', '0', clock_timestamp() - decided_at) FROM gate_receipts WHERE key = 'paid' AND action = 'commit';
 SELECT gate_set_state('refund', '1', 'enforce');
+SELECT gate_define('later', '1', '{"required": ["x"]}'), gate_grant('later', 'agent'), gate_set_owner('later', 'reviewer');
 SQL
 $publisher->wait_for_catchup('copy');
 is(contents($subscriber, 'shop'), contents($publisher, 'shop'), 'every change applies, once');
+like(($subscriber->psql('shop', 'DROP ROLE agent'))[2], qr/privileges for function gatecheck_roles\.later/,
+	'a grant that arrives holds its role');
+is($session->query_safe(q{SELECT owner FROM gate_contracts WHERE operation = 'later'}), 'reviewer', 'a new owner arrives');
 is($session->query_safe($version), '1', 'a change of state reaches an open connection');
 is($session->query_safe('SELECT count(*) FROM gate_stats'), '0', 'nothing was judged on the subscriber');
 
