@@ -36,6 +36,8 @@ SQL
 	my $schema = dump_of($node, 'unpacked', '--schema-only', map { "--exclude-schema=$_" } qw(shop more gatecheck_roles));
 	$node->safe_psql('postgres', 'DROP DATABASE unpacked');
 
+	$schema =~ s/^SET default_table.*\n\n//mg;
+
 	# The order of objects, and of each one's grants, depends on their history.
 	$schema =~ s{((?:^(?:GRANT|REVOKE) .*\n)+)}{join '', sort split /^/, $1}mge;
 	return join "\n", $registered, sort split /\n--\n-- /, $schema;
