@@ -40,6 +40,7 @@ FROM unnest(ARRAY[
     'SELECT tags && p.v FROM posts', $$SELECT p.v @> '{red}'$$, 'SELECT doc ?| p.v FROM posts', 'SELECT cardinality(p.v)',
     'SELECT max(t) FROM unnest(p.v) AS t', 'SELECT p.v::text[]', 'SELECT first_of(p.v)',
     'UPDATE posts SET doc = p.v RETURNING doc', $$UPDATE posts SET doc = coalesce(p.v, '[]') RETURNING doc$$,
+    'INSERT INTO posts (id, doc) SELECT DISTINCT 2, p.v RETURNING doc',
     'SELECT jsonb_array_length(p.v)', $$SELECT p.v ? 'red'$$, $$SELECT p.v @> '["red"]'$$, 'SELECT p.v || p.v']) AS effect;
 SELECT items, effect, value, writes(jsonb_build_object('type', 'array', 'items', jsonb_build_object('type', items)), effect, value)
 FROM (VALUES ('"integer"'::jsonb, 'SELECT id = ANY (p.v) FROM posts', '[1, 3000000000]'),
@@ -84,6 +85,14 @@ INSERT INTO docs VALUES ('{"a": 1}'), (NULL);
 INSERT INTO docs VALUES ('[]');
 SELECT path, code FROM docs, gate_violations('{"required": ["b"]}', body);
 SELECT gate_matches(schema, '{"a": 1}') FROM unnest(ARRAY['{"type": "object"}', '{"type": "array"}']::jsonb[]) AS schema;
+
+-- Defaults are written in as the server would store them.  The *= operator compares bytes.
+SELECT FROM gate_define('fill', '1', '{"type": "array", "items": {"properties": {
+    "n": {"type": "integer"}, "s": {"type": "string"}, "a": {"default": [1.50, "é", null]}, "long_name": {"default": true}}}}');
+SELECT ROW(proposal)::record *= ROW(filled)::record
+FROM (SELECT json_agg(json_build_object('n', n + 0.0, 's', repeat('x', n)))::text AS given,
+             jsonb_agg(jsonb_build_object('n', n, 's', repeat('x', n)) || '{"a": [1.50, "é", null], "long_name": true}') AS filled
+      FROM generate_series(1, 70) AS n) AS arrays, gate_dry_run('fill', given);
 
 -- Exponents cannot make a proposal much longer than its text.
 SELECT writes('{}', 'SELECT jsonb_array_length(p.v)', '[1e308, 1e-308, 7e998]'),

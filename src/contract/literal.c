@@ -25,11 +25,11 @@
 /* The ways in which a name can be used, as bits. */
 enum
 {
-	USE_MEETS = 1 << 0, /* it shares its type with something that is not a constant */
-	USE_TYPED = 1 << 1, /* and that is no field, so it has a type to give */
-	USE_ARRAY = 1 << 2, /* only an SQL array will do */
-	USE_JSON_ARGUMENT = 1 << 3,
-	USE_JSON_OPERAND = 1 << 4,
+	USE_MEETS = 1 << 0,			/* it shares its type with something that is not a constant */
+	USE_TYPED = 1 << 1,			/* and that is no field, so it has a type to give */
+	USE_ARRAY = 1 << 2,			/* only an SQL array will do */
+	USE_JSON_ARGUMENT = 1 << 3, /* it is given to one of the server's JSON functions */
+	USE_JSON_OPERAND = 1 << 4,	/* it is taken apart with -> or its like */
 	USE_GIVEN_TYPE = USE_MEETS | USE_TYPED
 };
 
@@ -180,24 +180,28 @@ mark_arguments(Finder *finder, const FuncCall *call)
 		mark(finder, call->args, USE_ARRAY);
 }
 
-/* The values that a statement or a clause assigns to columns; NIL for any other node. */
-static List *
-assigned_values(Node *node)
+/* Notes the values that a statement or a clause assigns to columns, if the node is one. */
+static void
+mark_assigned(Finder *finder, Node *node)
 {
 	if (IsA(node, InsertStmt) && ((InsertStmt *) node)->selectStmt)
 	{
 		SelectStmt *source = castNode(SelectStmt, ((InsertStmt *) node)->selectStmt);
+		bool sorts = source->distinctClause || source->groupClause || source->sortClause;
 
-		return list_make2(source->valuesLists, source->targetList);
+		/* What is sorted becomes text before it meets its column. */
+		mark(finder, source->valuesLists, USE_GIVEN_TYPE);
+		mark(finder, source->targetList, sorts ? USE_MEETS : USE_GIVEN_TYPE);
 	}
-	if (IsA(node, UpdateStmt))
-		return ((UpdateStmt *) node)->targetList;
-	if (IsA(node, OnConflictClause))
-		return ((OnConflictClause *) node)->targetList;
-	if (IsA(node, MergeWhenClause))
-		return list_make2(((MergeWhenClause *) node)->targetList,
-						  ((MergeWhenClause *) node)->values);
-	return NIL;
+	else if (IsA(node, UpdateStmt))
+		mark(finder, ((UpdateStmt *) node)->targetList, USE_GIVEN_TYPE);
+	else if (IsA(node, OnConflictClause))
+		mark(finder, ((OnConflictClause *) node)->targetList, USE_GIVEN_TYPE);
+	else if (IsA(node, MergeWhenClause))
+	{
+		mark(finder, ((MergeWhenClause *) node)->targetList, USE_GIVEN_TYPE);
+		mark(finder, ((MergeWhenClause *) node)->values, USE_GIVEN_TYPE);
+	}
 }
 
 /* Walks a raw tree. */
@@ -228,7 +232,7 @@ find_places(Node *node, Finder *finder)
 	else if (IsA(node, TypeCast) && IsA(((TypeCast *) node)->arg, ColumnRef))
 		mark(finder, ((TypeCast *) node)->arg, USE_GIVEN_TYPE);
 	else
-		mark(finder, assigned_values(node), USE_GIVEN_TYPE);
+		mark_assigned(finder, node);
 	return raw_expression_tree_walker(node, find_places, finder);
 }
 
