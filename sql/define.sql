@@ -99,26 +99,17 @@ CREATE FOREIGN TABLE remote (id integer) SERVER nowhere;
 SELECT with_steps(gate_read('n', 'SELECT id FROM remote'));
 DROP FOREIGN DATA WRAPPER nowhere CASCADE;
 
--- The locks must protect what is read and written.
-CREATE VIEW refund_view AS SELECT * FROM refunds;
-CREATE TABLE seats (tenant text, id text, PRIMARY KEY (tenant, id));
-\set pay 'gate_effect(''INSERT INTO refunds (order_id, amount) VALUES (o.id, 1)'')'
-SELECT with_steps(gate_lock('r', 'refunds', 'r.id = 1', 'true', 'share'), :pay);
-SELECT with_steps(gate_read('n', 'SELECT count(*) FROM refunds WHERE order_id = p.orderId'), :pay);
-SELECT left(with_steps(gate_read('n', 'SELECT count(*) FROM refund_view WHERE order_id = o.tenant'), :pay), 40);
-SELECT left(with_steps(gate_lock('s', 'seats', 's.id = p.orderId', 's.tenant = ctx.tenant'),
-                       gate_read('n', 'SELECT count(*) FROM refunds WHERE order_id = s.tenant'), :pay), 40);
-SELECT with_steps(gate_lock('s', 'seats', 's.id = p.orderId', 's.tenant = ctx.tenant'),
-                  gate_read('n', 'SELECT count(*) FROM refunds WHERE order_id IN (s.id, ctx.tenant)'), :pay);
-SELECT with_steps(gate_mutex('m', 'ctx.actor'),
-                  gate_read('n', 'SELECT count(*) FROM refunds WHERE order_id = m.value'), :pay);
+-- A table of which a row is locked for share takes new rows, but no changes.
+SELECT with_steps(gate_lock('r', 'refunds', 'r.id = 1', 'true', 'share'),
+                  gate_effect('INSERT INTO refunds (order_id, amount) VALUES (o.id, 1)'));
+SELECT with_steps(gate_lock('r', 'refunds', 'r.id = 1', 'true', 'share'),
+                  gate_effect('UPDATE refunds SET amount = 1 WHERE id = r.id'));
 
 -- After DDL a contract is compiled again, or fails closed.
 \set admit 'SELECT verdict(r) FROM gate_admit(''refund'', ''{"orderId": "a", "amount": 1.5}'', :''t1'', gen_random_uuid()::text) AS r'
 :admit;
 ALTER TABLE orders DROP COLUMN status, ALTER COLUMN total TYPE integer;
 :admit;
-DROP VIEW refund_view;
 ALTER TABLE refunds ALTER COLUMN amount TYPE integer;
 :admit;
 ALTER TABLE refunds ALTER COLUMN amount TYPE numeric;

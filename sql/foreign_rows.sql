@@ -2,6 +2,7 @@
 \i test/fixtures/shop.sql
 
 -- A match that raises on a foreign row gives the answer of a missing one, however the owner is found.
+SET client_min_messages = warning;
 CREATE TABLE members (tenant text, actor text);
 INSERT INTO members VALUES ('t1', 'bot'), ('t2', 'other');
 CREATE INDEX ON orders (lower(id));

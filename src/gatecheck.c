@@ -6,6 +6,7 @@
 
 #include "fmgr.h"
 
+#include "admit/watch.h"
 #include "base/settings.h"
 #include "trigger/bypass.h"
 #include "trigger/reach.h"
@@ -20,4 +21,5 @@ _PG_init(void)
 	gck_bypass_init();
 	gck_settings_define();
 	gck_reach_init();
+	gck_watch_init();
 }

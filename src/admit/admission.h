@@ -9,8 +9,10 @@
 
 #include "portability/instr_time.h"
 #include "utils/hsearch.h"
+#include "utils/snapshot.h"
 
 #include "admit/inspect.h"
+#include "turn/claim.h"
 #include "json/builder.h"
 
 /* Flags on a variable's value, beside the server's own in "pflags". */
@@ -40,7 +42,9 @@ typedef enum GckErrorPolicy
 	GCK_ERROR_REJECTS,		 /* one about the data fails the step's gate */
 	GCK_ERROR_KEEPS_VERDICT, /* the verdict has been reached, and such an error only ends the step
 							  */
-	GCK_ERROR_IS_CONFLICT	 /* the step passed under one snapshot, so the other must be stale */
+	GCK_ERROR_IS_EARLY, /* the step is not due yet, and may never run: start over, and leave it till
+						   then */
+	GCK_ERROR_IS_CONFLICT /* the step passed under one snapshot, so the other must be stale */
 } GckErrorPolicy;
 
 /* The request, as parsed and matched to a version. */
@@ -90,7 +94,31 @@ typedef struct GckLockSet
 	List *items;  /* of GckLockItem, in the order in which they were found */
 	bool unsure;  /* they may have changed since, and must be found again */
 	bool located; /* every lock has its row, for certain */
+
+	GckClaims claims; /* the turns to take before the rows */
+	bool provisional; /* some step's turns cannot be named until it is due */
+	bool held;		  /* the lock phase is over */
+	bool must_wait;	  /* it is too late to start over, so wait for a turn even out of order */
+	bool missed;	  /* it could not take a turn, and must start over */
 } GckLockSet;
+
+/* What a batch knows of its turns.  It is kept when the batch starts over. */
+typedef struct GckTurns
+{
+	bool several;	   /* the batch has more than one request */
+	bool wide;		   /* there are too many values, so it takes the turns of whole tables */
+	bool lazy;		   /* a value raised an error ahead of its step */
+	GckClaims missed;  /* turns that it could name only late, to be waited for next time */
+	int missed_before; /* how many of those it had at this start */
+	int misses;		   /* how many starts have added to them */
+	int deadlocks;	   /* how many more of them it may answer by starting over */
+
+	/* In this start. */
+	bool waited;  /* it has had its one wait */
+	bool entered; /* it has looked at the registry, which then gave it "mark" */
+	uint64 mark;
+	List *triggered; /* the tables in which triggers have changed rows */
+} GckTurns;
 
 /* What the call is about. */
 typedef struct GckTarget
@@ -105,7 +133,8 @@ typedef struct GckRunning
 	const GckStep *step;
 	int element;
 	GckErrorPolicy on_error;
-	bool deferred; /* the last effect stands for what all of them have deferred */
+	Snapshot snapshot; /* the one that all its reads must use, if that matters */
+	bool deferred;	   /* the last effect stands for what all of them have deferred */
 } GckRunning;
 
 typedef struct GckEffects
@@ -151,6 +180,7 @@ struct GckAdmission
 	GckInput input;
 	GckBindings bindings;
 	GckLockSet locks;
+	GckTurns *turns; /* the batch's */
 	GckTarget target;
 	GckTrail *trail; /* NULL unless it is placed by target */
 	GckRunning running;

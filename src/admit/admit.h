@@ -7,6 +7,9 @@
 #ifndef GCK_ADMIT_H
 #define GCK_ADMIT_H
 
+#include "executor/tuptable.h"
+#include "utils/relcache.h"
+
 #include "base/violation.h"
 #include "catalog/operation.h"
 #include "ledger/hold.h"
@@ -81,6 +84,8 @@ typedef struct GckRequest
 	 * as the contract's owner, and may use admit/row.h.
 	 */
 	void *row;
+	Relation row_table;
+	TupleTableSlot *row_slot;
 	void (*check_row)(GckAdmission *admission);
 
 	/* An approval: the record and the hold that it decides, and who approves, with what note. */

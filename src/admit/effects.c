@@ -10,7 +10,9 @@
 #include "admit/phases.h"
 #include "admit/row.h"
 #include "admit/step.h"
+#include "admit/turns.h"
 #include "admit/verdict.h"
+#include "base/retry.h"
 #include "base/subtransaction.h"
 #include "exec/deferred.h"
 #include "json/builder.h"
@@ -46,34 +48,55 @@ keep_row(void *arg, const Datum *values, const bool *nulls)
 	return true;
 }
 
+/* Counts the rows that an effect would change under a snapshot. */
 static uint64
-write_under(Writing *writing, Snapshot snapshot)
+probe_under(GckAdmission *admission, GckStatement *probe, Snapshot snapshot)
+{
+	uint64 count;
+
+	PushActiveSnapshot(snapshot);
+	count = gck_step_run(admission, probe, NULL, NULL);
+	PopActiveSnapshot();
+	return count;
+}
+
+/*
+ * Above READ COMMITTED, an effect must not miss rows that are newer than the snapshot.  The server
+ * raises for a row that it would change and that has changed; so it is enough to count them.
+ */
+static void
+check_snapshot(GckAdmission *admission)
+{
+	const GckStepUse *use = &admission->contract->footprint->steps[admission->running.step->id];
+	uint64 count;
+
+	if (use->reads_unchecked)
+		gck_watch_refuse_isolation(admission);
+	if (use->probe == NULL)
+		return;
+	count = probe_under(admission, use->probe, GetTransactionSnapshot());
+	admission->running.on_error = GCK_ERROR_IS_CONFLICT;
+	if (probe_under(admission, use->probe, GetLatestSnapshot()) != count)
+		gck_step_serialization_failure(admission);
+	admission->running.on_error = GCK_ERROR_REJECTS;
+}
+
+/* Runs the selected effect's statement, and returns how many rows it changed. */
+static uint64
+write_rows(Writing *writing)
 {
 	GckAdmission *admission = writing->admission;
 	const GckStep *effect = admission->running.step;
 	uint64 count;
 
-	PushActiveSnapshot(snapshot);
+	if (IsolationUsesXactSnapshot())
+		check_snapshot(admission);
+	PushActiveSnapshot(GetTransactionSnapshot());
 	count = gck_step_run(admission, effect->statement, effect->columns->natts > 0 ? keep_row : NULL,
 						 writing);
 	PopActiveSnapshot();
 	CommandCounterIncrement();
 	return count;
-}
-
-static void
-fail_for_no_row(Writing *writing)
-{
-	/* The row may be newer than the snapshot.  Either way, this is about to be undone. */
-	if (IsolationUsesXactSnapshot() &&
-		writing->admission->running.step->query->commandType != CMD_SELECT)
-	{
-		writing->admission->running.on_error = GCK_ERROR_IS_CONFLICT;
-		if (write_under(writing, GetLatestSnapshot()) > 0)
-			gck_step_serialization_failure(writing->admission);
-		writing->admission->running.on_error = GCK_ERROR_REJECTS;
-	}
-	gck_step_fail(writing->admission, "effect_failed", "The effect changed no row.");
 }
 
 /* Returns the rows that it returned. */
@@ -84,12 +107,14 @@ run_effect(GckAdmission *admission)
 	Writing writing = {admission, NIL};
 	ListCell *cell;
 
+	if (effect != admission->effects.done && !gck_step_applies(admission))
+		return NIL;
+	if (gck_turns_before_step(admission) == GCK_START_OVER)
+		return NIL;
 	if (effect == admission->effects.done)
 		writing.rows = list_make1(admission->effects.done_row);
-	else if (!gck_step_applies(admission))
-		return NIL;
-	else if (write_under(&writing, GetTransactionSnapshot()) == 0 && !effect->may_be_empty)
-		fail_for_no_row(&writing);
+	else if (write_rows(&writing) == 0 && !effect->may_be_empty)
+		gck_step_fail(admission, "effect_failed", "The effect changed no row.");
 	if (effect->outputs != NIL && list_length(writing.rows) > 1)
 		gck_step_fail(
 			admission, "effect_failed",
@@ -168,6 +193,8 @@ run_effects(GckAdmission *admission)
 		{
 			gck_step_select(admission, effect, i);
 			runs = lappend(runs, run_effect(admission));
+			if (admission->locks.missed)
+				return;
 		}
 		add_to_result(admission, &result, effect, runs);
 	}
@@ -191,8 +218,7 @@ may_defer(const GckAdmission *admission)
 	return false;
 }
 
-/* Runs the effects, and then what they have deferred, whose errors are the last one's.  A GckWork.
- */
+/* Runs the effects, and then what they have deferred, whose errors are the last one's. */
 static bool
 run_with_deferred(void *arg)
 {
@@ -200,24 +226,59 @@ run_with_deferred(void *arg)
 
 	gck_deferred_begin();
 	run_effects(admission);
+	if (admission->locks.missed)
+		return false;
 	admission->running.deferred = true;
 	gck_deferred_check(admission->contract->writing);
-	return true;
+	return !admission->locks.missed;
+}
+
+/* Does an effect call a function, whose reads may need a turn that comes too late? */
+static bool
+may_miss_turn(const GckContract *contract)
+{
+	ListCell *cell;
+
+	foreach(cell, contract->effects)
+	{
+		if (contract->footprint->steps[((GckStep *) lfirst(cell))->id].functions != NIL)
+			return true;
+	}
+	return false;
+}
+
+/*
+ * An attached row has no subtransaction of its own, and cannot be judged again.  Its effects get
+ * one where they need it: for deferred work, or to run again once they have waited for a turn.
+ */
+static void
+apply_in_subtransaction(GckAdmission *admission)
+{
+	for (int tries = 0;; gck_note_retry(&tries))
+	{
+		ErrorData *error = gck_subtransaction(run_with_deferred, admission);
+
+		if (error && (!admission->locks.missed || error->sqlerrcode == ERRCODE_QUERY_CANCELED))
+			ReThrowError(error);
+		if (!admission->locks.missed)
+			return;
+		admission->locks.missed = false;
+		admission->running = (GckRunning){0};
+	}
 }
 
 /* Runs the effects, so that nothing of them is left to run when the transaction commits. */
 static void
 apply(GckAdmission *admission)
 {
-	ErrorData *error;
+	bool defers = may_defer(admission);
 
-	/* An attached row has no subtransaction of its own, and deferred work needs one. */
-	if (!may_defer(admission))
-		run_effects(admission);
-	else if (admission->mode != GCK_MODE_JUDGE)
+	if (admission->mode == GCK_MODE_JUDGE && (defers || may_miss_turn(admission->contract)))
+		apply_in_subtransaction(admission);
+	else if (defers)
 		run_with_deferred(admission);
-	else if ((error = gck_subtransaction(run_with_deferred, admission)) != NULL)
-		ReThrowError(error);
+	else
+		run_effects(admission);
 	admission->running = (GckRunning){0};
 }
 
@@ -239,5 +300,12 @@ gck_phase_apply(GckAdmission *admission)
 	}
 	PG_END_TRY();
 	gck_verdict_lap(admission, GCK_GATE_EFFECT);
+	if (admission->locks.missed)
+		return GCK_START_OVER;
+
+	/* Only now may it have turned out that a trigger or a function writes what the elements read.
+	 */
+	if (admission->contract->footprint->nlearnt > 0)
+		gck_repeats_check(admission);
 	return GCK_PROCEED;
 }

@@ -264,6 +264,7 @@ gck_find_items(GckAdmission *admission, Snapshot snapshot)
 	ListCell *cell;
 
 	PushActiveSnapshot(snapshot);
+	admission->running.snapshot = GetActiveSnapshot();
 	foreach(cell, admission->contract->locks)
 	{
 		const GckStep *step = lfirst(cell);
@@ -278,6 +279,7 @@ gck_find_items(GckAdmission *admission, Snapshot snapshot)
 				items = lappend(items, item);
 		}
 	}
+	admission->running.snapshot = NULL;
 	PopActiveSnapshot();
 	if (list_length(items) > 1)
 		refuse_duplicates(admission, items);

@@ -2,9 +2,9 @@
  * locks.c
  *		Taking an admission's locks, in one order, and making sure that they are the right ones.
  *
- * Everything is found first, without locks.  Then mutexes are taken in the order of their hashes,
- * and rows in the order of their root table and key.  Then, unless nothing can have changed, it is
- * all found again under a new snapshot.  If that gives other rows, READ COMMITTED starts over,
+ * Everything is found first, without locks.  Then the turns are taken (see turns.c), and the
+ * rows are locked in the order of their root table and key.  Then, unless nothing can have changed,
+ *it is all found again under a new snapshot.  If that gives other rows, READ COMMITTED starts over,
  * since locking them now would break the order; the higher levels fail with 40001.
  */
 #include "postgres.h"
@@ -13,21 +13,14 @@
 #include "access/tableam.h"
 #include "access/xact.h"
 #include "miscadmin.h"
-#include "storage/lock.h"
 #include "utils/snapmgr.h"
 
 #include "admit/key.h"
 #include "admit/lock_set.h"
 #include "admit/phases.h"
 #include "admit/step.h"
+#include "admit/turns.h"
 #include "admit/verdict.h"
-
-/* The last field of our advisory locks' tags, which pg_advisory_lock() cannot produce. */
-#define TAG_ONE_MUTEX 0x4743
-#define TAG_ALL_MUTEXES 0x4744
-
-/* How many mutexes a transaction takes one by one, as a multiple of max_locks_per_transaction. */
-#define MUTEX_ALLOWANCE 8
 
 #define COMPARE(a, b) ((a) < (b) ? -1 : (a) > (b) ? 1 : 0)
 
@@ -56,42 +49,11 @@ compare_rows(const GckLockItem *a, const GckLockItem *b)
 	return order != 0 ? order : COMPARE(right->mode, left->mode);
 }
 
+/* compare_rows(), for list_sort(). */
 static int
 lock_order(const ListCell *left, const ListCell *right)
 {
-	const GckLockItem *a = lfirst(left);
-	const GckLockItem *b = lfirst(right);
-
-	if (a->step->kind != b->step->kind)
-		return a->step->kind == GCK_STEP_MUTEX ? -1 : 1;
-	return a->step->kind == GCK_STEP_MUTEX ? COMPARE(a->mutex, b->mutex) : compare_rows(a, b);
-}
-
-/*
- * The lock table is small.  A transaction that has taken many mutexes takes them all at once
- * instead, as soon as it can do so without waiting.
- */
-static void
-lock_mutex(uint64 hash)
-{
-	static TransactionId transaction = InvalidTransactionId;
-	static int taken = 0;
-	LOCKTAG all;
-	LOCKTAG one;
-
-	if (transaction != GetTopTransactionId())
-	{
-		transaction = GetTopTransactionId();
-		taken = 0;
-	}
-	SET_LOCKTAG_ADVISORY(all, MyDatabaseId, 0, 0, TAG_ALL_MUTEXES);
-	if (taken / MUTEX_ALLOWANCE >= max_locks_per_xact &&
-		LockAcquire(&all, ExclusiveLock, false, true) != LOCKACQUIRE_NOT_AVAIL)
-		return;
-	LockAcquire(&all, ShareLock, false, false);
-	SET_LOCKTAG_ADVISORY(one, MyDatabaseId, (uint32) (hash >> 32), (uint32) hash, TAG_ONE_MUTEX);
-	if (LockAcquire(&one, ExclusiveLock, false, false) == LOCKACQUIRE_OK)
-		taken++;
+	return compare_rows(lfirst(left), lfirst(right));
 }
 
 /*
@@ -154,9 +116,7 @@ lock_items(List *items)
 	{
 		GckLockItem *item = lfirst(cell);
 
-		if (item->step->kind == GCK_STEP_MUTEX)
-			lock_mutex(item->mutex);
-		else if (!lock_row(item) || !gck_statement_is_point_lookup(item->step->statement))
+		if (!lock_row(item) || !gck_statement_is_point_lookup(item->step->statement))
 			item->admission->locks.unsure = true;
 	}
 }
@@ -275,39 +235,58 @@ gck_phase_find(GckAdmission *admission)
 		admission->locks.unsure = IsolationUsesXactSnapshot();
 	else
 		gck_scope_check(admission);
+	/* In a batch, an earlier request may yet make the row that is missing. */
+	if (!gck_failed(admission) || (admission->turns->several && !admission->turns->waited))
+		gck_turns_list(admission);
 }
 
-/* The lock phase, for all the admissions of a batch that have found their rows. */
-void
+/* The rows among an admission's items. */
+static List *
+append_rows(List *rows, const GckAdmission *admission)
+{
+	ListCell *cell;
+
+	foreach(cell, admission->locks.items)
+	{
+		if (((GckLockItem *) lfirst(cell))->step->kind != GCK_STEP_MUTEX)
+			rows = lappend(rows, lfirst(cell));
+	}
+	return rows;
+}
+
+/* The lock phase, for admissions of one batch that have found their rows: turns, and then rows. */
+GckProgress
 gck_phase_lock(const List *admissions)
 {
-	List *items = NIL;
+	const GckAdmission *first = admissions != NIL ? linitial(admissions) : NULL;
+	List *rows = NIL;
 	instr_time start;
 	instr_time waited;
 	ListCell *cell;
 
+	if (first == NULL || !gck_takes_locks(first) || gck_failed(first) || first->replay)
+		return GCK_PROCEED;
 	foreach(cell, admissions)
-	{
-		GckAdmission *admission = lfirst(cell);
-
-		if (gck_takes_locks(admission) && !gck_failed(admission))
-			items = list_concat(items, admission->locks.items);
-	}
-	if (items == NIL)
-		return;
+		rows = append_rows(rows, lfirst(cell));
 
 	INSTR_TIME_SET_CURRENT(start);
-	lock_items(items);
+	if (gck_turns_take(admissions) == GCK_START_OVER)
+		return GCK_START_OVER;
+	lock_items(rows);
 	INSTR_TIME_SET_CURRENT(waited);
 	INSTR_TIME_SUBTRACT(waited, start);
 	foreach(cell, admissions)
 	{
 		GckAdmission *admission = lfirst(cell);
+		const GckContract *contract = admission->contract;
 
 		admission->record.lock_wait_us += gck_microseconds(waited);
-		admission->locks.unsure |= admission->contract->locks_use_now;
+		admission->locks.held = true;
+		/* The clock has moved, and a function may have read a table before its turn was taken. */
+		admission->locks.unsure |= contract->locks_use_now || contract->footprint->nlearnt > 0;
 		gck_bind_now(admission);
 	}
+	return GCK_PROCEED;
 }
 
 /*
@@ -337,6 +316,10 @@ gck_phase_confirm(GckAdmission *admission)
 	{
 		if (gck_contract_has_changed(admission) ||
 			(admission->locks.unsure && find_again(admission) == GCK_START_OVER))
+			return GCK_START_OVER;
+		if (admission->locks.held && !gck_failed(admission) &&
+			(admission->locks.unsure || admission->contract->now) &&
+			gck_turns_confirm(admission) == GCK_START_OVER)
 			return GCK_START_OVER;
 		if (!gck_failed(admission))
 			refuse_reentry(admission);

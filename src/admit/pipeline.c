@@ -17,15 +17,21 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "tcop/utility.h"
+#include "utils/snapmgr.h"
 
 #include "admit/key.h"
 #include "admit/phases.h"
 #include "admit/task.h"
+#include "admit/turns.h"
 #include "admit/verdict.h"
 #include "base/retry.h"
 #include "base/settings.h"
 #include "base/subtransaction.h"
+
+/* How often a batch starts over after being the victim of a deadlock. */
+#define MAX_DEADLOCKS 3
 
 /* Some of the phases of one admission. */
 typedef GckProgress (*Phases)(GckAdmission *admission);
@@ -34,6 +40,7 @@ typedef GckProgress (*Phases)(GckAdmission *admission);
 typedef struct Attempt
 {
 	const GckBatch *batch;
+	GckTurns *turns;
 	List *admissions;
 	GckProgress progress;
 } Attempt;
@@ -97,7 +104,7 @@ in_contract(GckAdmission *admission, Phases phases)
 		GckRunAs run_as;
 
 		gck_run_as_enter(&run_as, contract->environment);
-		progress = phases(admission);
+		progress = gck_watch(admission, phases);
 		gck_run_as_leave(&run_as);
 	}
 	if (writing)
@@ -129,9 +136,19 @@ record(GckAdmission *admission)
 static GckProgress
 confirm_and_judge(GckAdmission *admission)
 {
+	bool has_functions = admission->contract->footprint->nlearnt > 0;
+	GckProgress progress;
+
 	if (gck_phase_confirm(admission) == GCK_START_OVER)
 		return GCK_START_OVER;
-	return gck_phase_judge(admission);
+
+	/* A rule's function may read a table although it is declared IMMUTABLE. */
+	if (has_functions)
+		PushActiveSnapshot(GetTransactionSnapshot());
+	progress = gck_phase_judge(admission);
+	if (has_functions)
+		PopActiveSnapshot();
+	return admission->locks.missed ? GCK_START_OVER : progress;
 }
 
 /* Every phase after "prepare", for as long as the gates pass and the mode allows. */
@@ -139,8 +156,8 @@ static GckProgress
 find_to_record(GckAdmission *admission)
 {
 	gck_phase_find(admission);
-	gck_phase_lock(list_make1(admission));
-	if (confirm_and_judge(admission) == GCK_START_OVER)
+	if (gck_phase_lock(list_make1(admission)) == GCK_START_OVER ||
+		confirm_and_judge(admission) == GCK_START_OVER)
 		return GCK_START_OVER;
 	if (admission->mode == GCK_MODE_ASSESS)
 		return GCK_PROCEED;
@@ -150,7 +167,7 @@ find_to_record(GckAdmission *admission)
 		return GCK_PROCEED;
 	if (gck_phase_apply(admission) == GCK_START_OVER)
 		return GCK_START_OVER;
-	return record(admission);
+	return gck_failed(admission) ? GCK_PROCEED : record(admission);
 }
 
 /*
@@ -161,9 +178,9 @@ find_to_record(GckAdmission *admission)
 static GckProgress
 find_to_judge(GckAdmission *admission)
 {
-	if (isolate(admission, find, NULL) == GCK_START_OVER)
+	if (isolate(admission, find, NULL) == GCK_START_OVER ||
+		gck_phase_lock(list_make1(admission)) == GCK_START_OVER)
 		return GCK_START_OVER;
-	gck_phase_lock(list_make1(admission));
 	return isolate(admission, confirm_and_judge, NULL);
 }
 
@@ -231,7 +248,8 @@ lock_together(const List *admissions)
 		gck_verdict_clear(scout);
 		scouts = lappend(scouts, scout);
 	}
-	gck_phase_lock(scouts);
+	if (gck_phase_lock(scouts) == GCK_START_OVER)
+		return GCK_START_OVER;
 	foreach(cell, scouts != NIL ? admissions : NIL)
 		((GckAdmission *) lfirst(cell))->record.lock_wait_us =
 			((GckAdmission *) linitial(scouts))->record.lock_wait_us;
@@ -258,6 +276,15 @@ must_be_undone(const Attempt *attempt)
 	return failed && (attempt->batch->atomic || (locked && !wrote));
 }
 
+/* Makes an admission of a request, and takes it through the prepare phase. */
+static GckProgress
+prepare(const Attempt *attempt, const GckRequest *request, GckAdmission **admission)
+{
+	*admission = gck_input_read(request, attempt->batch->mode, attempt->batch->trace);
+	(*admission)->turns = attempt->turns;
+	return gck_phase_prepare(*admission);
+}
+
 /* The body of the subtransaction around a batch of several. */
 static bool
 decide_each(void *arg)
@@ -274,8 +301,7 @@ decide_each(void *arg)
 		if (attempt->progress == GCK_PROCEED && is_undecided(admission) &&
 			gck_contract_has_changed(admission))
 		{
-			admission = gck_input_read(admission->request, admission->mode, attempt->batch->trace);
-			attempt->progress = gck_phase_prepare(admission);
+			attempt->progress = prepare(attempt, admission->request, &admission);
 			lfirst(cell) = admission;
 		}
 		if (attempt->progress == GCK_PROCEED)
@@ -314,8 +340,10 @@ isolate_batch(Attempt *attempt, GckWork work)
 {
 	ErrorData *error = gck_subtransaction(work, attempt);
 
-	if (error)
+	if (error && !gck_verdict_outlives_deadlock(attempt->turns, error))
 		ReThrowError(error);
+	if (error)
+		attempt->progress = GCK_START_OVER;
 }
 
 /* Tries a batch once.  Unless that gets through, it leaves nothing behind. */
@@ -328,12 +356,15 @@ try_batch(Attempt *attempt)
 
 	foreach(cell, requests)
 	{
-		GckAdmission *admission = gck_input_read(lfirst(cell), batch->mode, batch->trace);
+		GckAdmission *admission;
 
-		if (gck_phase_prepare(admission) == GCK_START_OVER)
+		if (prepare(attempt, lfirst(cell), &admission) == GCK_START_OVER)
 			return GCK_START_OVER;
+		if (is_undecided(admission) && gck_takes_locks(admission))
+			gck_turns_settle(admission);
 		attempt->admissions = lappend(attempt->admissions, admission);
 	}
+	attempt->turns->several = list_length(requests) > 1;
 	if (list_length(requests) == 1)
 		return decide(linitial(attempt->admissions));
 
@@ -348,15 +379,22 @@ try_batch(Attempt *attempt)
 List *
 gck_pipeline_run(const GckBatch *batch)
 {
+	GckTurns *turns = palloc0(sizeof(GckTurns));
+
 	if (batch->mode == GCK_MODE_ADMIT)
 		PreventCommandIfReadOnly("an admission");
+	if (batch->mode == GCK_MODE_ADMIT && !TransactionIdIsValid(GetTopTransactionIdIfAny()))
+		turns->deadlocks = MAX_DEADLOCKS;
 	for (int tries = 0;; gck_note_retry(&tries))
 	{
-		Attempt attempt = {batch};
+		Attempt attempt = {batch, turns};
 		ListCell *cell;
 
 		if (try_batch(&attempt) == GCK_START_OVER)
+		{
+			gck_turns_start_over(turns);
 			continue;
+		}
 		foreach(cell, batch->mode == GCK_MODE_ADMIT ? attempt.admissions : NIL)
 			gck_store_count(lfirst(cell));
 		return attempt.admissions;

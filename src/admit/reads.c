@@ -15,6 +15,7 @@
 
 #include "admit/phases.h"
 #include "admit/step.h"
+#include "admit/turns.h"
 
 typedef struct Reading
 {
@@ -68,7 +69,9 @@ read_under(GckAdmission *admission, Snapshot snapshot, GckRowCallback callback)
 	Reading reading = {admission, 0};
 
 	PushActiveSnapshot(snapshot);
+	admission->running.snapshot = GetActiveSnapshot();
 	gck_step_run(admission, admission->running.step->statement, callback, &reading);
+	admission->running.snapshot = NULL;
 	PopActiveSnapshot();
 	return reading.rows;
 }
@@ -137,9 +140,12 @@ gck_reads_run(GckAdmission *admission)
 				continue;
 			if (admission->source == GCK_ROWS_FACTS)
 				gck_facts_bind_row(admission);
+			else if (gck_turns_before_step(admission) == GCK_START_OVER)
+				return GCK_START_OVER;
 			else
 				run_read(admission);
 		}
 	}
+	gck_repeats_check(admission);
 	return GCK_PROCEED;
 }

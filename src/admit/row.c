@@ -7,6 +7,7 @@
 #include "admit/phases.h"
 #include "admit/row.h"
 #include "admit/step.h"
+#include "admit/turns.h"
 #include "admit/verdict.h"
 #include "stats/counters.h"
 
@@ -51,12 +52,13 @@ gck_row_apply(GckAdmission *admission, const GckStep *done, GckReturning returni
 	PG_TRY();
 	{
 		admission->effects.done = done;
+		admission->locks.must_wait = true;
 		if (done)
 		{
 			gck_step_select(admission, done, 0);
 			admission->effects.done_row = returning(arg, admission->bindings.params);
 		}
-		if (gck_phase_apply(admission) == GCK_START_OVER)
+		if (gck_watch(admission, gck_phase_apply) == GCK_START_OVER)
 			gck_step_serialization_failure(admission);
 		gck_run_as_leave(&run_as);
 		gck_plans_close(writing);

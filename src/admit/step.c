@@ -120,6 +120,20 @@ element_in(const GckAdmission *admission, const GckStep *outer)
 	return element;
 }
 
+/* Which run of another step belongs to the selected element.  That step's loop must enclose it. */
+int
+gck_step_element_of(const GckAdmission *admission, const GckStep *step)
+{
+	return step->loop ? element_in(admission, step->loop) : 0;
+}
+
+/* Does each name that the fragment uses have a value of its type? */
+bool
+gck_step_is_ready(const GckAdmission *admission, const GckFragment *fragment)
+{
+	return find_flagged(admission, fragment, GCK_VALUE_UNKNOWN | GCK_VALUE_UNFIT) == NULL;
+}
+
 /* A total or a read is unknown because a fact that it needed is: that is the one to name. */
 static const GckVariable *
 root_cause(const GckAdmission *admission, const GckVariable *variable)

@@ -192,13 +192,26 @@ log_internal_error(const GckAdmission *admission, const ErrorData *error)
 			errhidestmt(true), errhidecontext(true));
 }
 
+/*
+ * Rows and turns are taken in one order, but a foreign key's check or a trigger can wait outside
+ * it. Rolling the batch back has ended such a deadlock, if the transaction holds nothing else.
+ */
+bool
+gck_verdict_outlives_deadlock(GckTurns *turns, const ErrorData *error)
+{
+	return error->sqlerrcode == ERRCODE_T_R_DEADLOCK_DETECTED && turns->deadlocks-- > 0;
+}
+
 /* Makes a rejection of an error that a step raised, or starts over, or throws the error on. */
 GckProgress
 gck_verdict_absorb(GckAdmission *admission, ErrorData *error)
 {
 	const GckStep *step = admission->running.step;
 
-	if (step == NULL && gck_record_lost_key(error))
+	if (error->sqlerrcode == ERRCODE_QUERY_CANCELED)
+		ReThrowError(error);
+	if (admission->locks.missed || (step == NULL && gck_record_lost_key(error)) ||
+		gck_verdict_outlives_deadlock(admission->turns, error))
 		return GCK_START_OVER;
 	if (step == NULL || !gck_verdict_is_about_data(error))
 		ReThrowError(error);
@@ -217,6 +230,9 @@ gck_verdict_absorb(GckAdmission *admission, ErrorData *error)
 			break;
 		case GCK_ERROR_KEEPS_VERDICT:
 			break;
+		case GCK_ERROR_IS_EARLY:
+			admission->turns->lazy = true;
+			return GCK_START_OVER;
 		case GCK_ERROR_IS_CONFLICT:
 			gck_step_serialization_failure(admission);
 	}

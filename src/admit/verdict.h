@@ -12,6 +12,7 @@ extern void gck_verdict_add(GckAdmission *admission, GckGate gate, GckViolation 
 extern void gck_verdict_add_error(GckAdmission *admission, GckGate gate, GckViolation *violation);
 extern void gck_verdict_refuse_key(GckAdmission *admission, const char *code, const char *detail);
 extern bool gck_verdict_is_about_data(const ErrorData *error);
+extern bool gck_verdict_outlives_deadlock(GckTurns *turns, const ErrorData *error);
 extern GckProgress gck_verdict_absorb(GckAdmission *admission, ErrorData *error);
 extern void gck_verdict_lap(GckAdmission *admission, GckGate gate);
 extern void gck_verdict_finish(GckAdmission *admission);

@@ -17,6 +17,22 @@
 #define rteperminfos rtable
 #endif
 
+#if PG_VERSION_NUM < 160000
+#define gck_plan_permissions(plan) ((plan)->rtable)
+#else
+#define gck_plan_permissions(plan) ((plan)->permInfos)
+#endif
+
+/* 17 merged backend ids into process numbers, and gave LockHeldByMe() "orstronger". */
+#if PG_VERSION_NUM < 170000
+#define procNumber backendId
+#define gck_local_transaction() (MyProc->lxid)
+#define gck_lock_is_held(tag, mode) LockHeldByMe(tag, mode)
+#else
+#define gck_local_transaction() (MyProc->vxid.lxid)
+#define gck_lock_is_held(tag, mode) LockHeldByMe(tag, mode, false)
+#endif
+
 /* 16 has one function for the owners of all kinds of object; we ask only about relations. */
 #if PG_VERSION_NUM < 160000
 #define object_ownercheck(class, relid, role) pg_class_ownercheck(relid, role)

@@ -12,6 +12,7 @@
 #include "base/arguments.h"
 #include "base/compat.h"
 #include "catalog/define.h"
+#include "contract/access.h"
 #include "contract/contract.h"
 #include "fixture/fixture.h"
 
@@ -62,7 +63,10 @@ gatecheck_define(PG_FUNCTION_ARGS)
 	GckDigest hash;
 
 	if (gck_define(&definition, &hash))
+	{
 		set_state(gck_operation_get(definition.operation), definition.version, state, alongside);
+		gck_explain_defined(gck_operation_get(definition.operation), definition.version);
+	}
 	PG_RETURN_TEXT_P(cstring_to_text(gck_digest_hex(&hash)));
 }
 

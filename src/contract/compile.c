@@ -137,7 +137,6 @@ compile_steps(GckCompiler *compiler)
 		if (draft->step->kind == GCK_STEP_LOCK)
 			gck_lock_plan(compiler, draft);
 	}
-	gck_race_check(compiler);
 }
 
 static bool
@@ -171,6 +170,7 @@ compile(void *arg)
 	compile_schemas(job);
 	gck_steps_read(&job->compiler, gck_json_root(gck_value_pointer(job->source[SOURCE_STEPS])));
 	compile_steps(&job->compiler);
+	gck_footprint_make(&job->compiler, &job->version->id);
 	PopActiveSnapshot();
 	gck_run_as_leave(&run_as);
 	return false;

@@ -19,7 +19,9 @@ typedef struct GckDraft
 	GckJson source;
 	bool visible;	 /* later fragments can name its columns */
 	Query *query;	 /* a lock's, read's or effect's statement */
-	List *relations; /* the roots of the tables that a read reads or an effect writes */
+	List *rewritten; /* the queries that it becomes once views and rules are expanded */
+	List *known;	 /* a lock's: the GckKnown that its conditions give its row */
+	List *changed;	 /* an effect's: the names of the columns that it updates */
 } GckDraft;
 
 typedef struct GckCompiler
@@ -45,6 +47,8 @@ extern GckContract *gck_compile(const GckOperation *operation, const GckVersion 
 /* steps.c */
 extern void gck_steps_read(GckCompiler *compiler, GckJson steps);
 extern void gck_steps_compile(GckCompiler *compiler, GckDraft *draft);
+extern bool gck_steps_is_within(const GckStep *inner, const GckStep *outer);
+extern bool gck_steps_locks_one(const GckStep *step);
 extern GckDraft *gck_steps_draft(const GckCompiler *compiler, const GckStep *step);
 extern const char *gck_steps_argument(GckCompiler *compiler, const char *name, bool required);
 
@@ -82,9 +86,9 @@ extern void gck_literal_settle(GckCompiler *compiler, Node *analyzed);
 extern void gck_purity_check(Node *node, GckPurity purity);
 extern void gck_purity_check_literals(const GckCompiler *compiler, Node *analyzed);
 
-/* race.c */
-extern void gck_race_inspect(GckDraft *draft);
-extern void gck_race_check(GckCompiler *compiler);
+/* footprint.c */
+extern void gck_footprint_inspect(GckDraft *draft);
+extern void gck_footprint_make(GckCompiler *compiler, const pg_uuid_t *version);
 
 /* rounding.c */
 extern void gck_rounding_guard(GckCompiler *compiler, Node *analyzed);

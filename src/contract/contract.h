@@ -156,7 +156,10 @@ typedef struct GckContract
 	GckPlans *judging; /* all that runs before the effects */
 	GckPlans *writing;
 
+	struct GckFootprint *footprint; /* see contract/access.h */
+
 	int nsteps;
+	List *steps; /* by id */
 	List *variables;
 	GckVariable *now; /* NULL if nothing uses gate.now */
 

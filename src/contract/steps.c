@@ -101,6 +101,7 @@ void
 gck_steps_read(GckCompiler *compiler, GckJson steps)
 {
 	MemoryContext memory = compiler->contract->ref.memory;
+	MemoryContext scratch;
 	int effects = 0;
 
 	for (uint32 i = 0; i < gck_json_count(steps); i++)
@@ -129,6 +130,9 @@ gck_steps_read(GckCompiler *compiler, GckJson steps)
 		if (step->name)
 			check_name_is_free(compiler, step);
 		compiler->drafts = lappend(compiler->drafts, draft);
+		scratch = MemoryContextSwitchTo(memory);
+		compiler->contract->steps = lappend(compiler->contract->steps, step);
+		MemoryContextSwitchTo(scratch);
 	}
 }
 
@@ -265,7 +269,7 @@ compile_statement(GckCompiler *compiler, GckDraft *draft, const char *argument)
 	scratch = MemoryContextSwitchTo(compiler->contract->ref.memory);
 	step->query = copyObject(query);
 	MemoryContextSwitchTo(scratch);
-	gck_race_inspect(draft);
+	gck_footprint_inspect(draft);
 	step->statement =
 		gck_statement_create(plans_for(compiler), query, text, step->kind == GCK_STEP_EFFECT);
 }
@@ -372,8 +376,9 @@ compile_effect(GckCompiler *compiler, GckDraft *draft)
 	MemoryContextSwitchTo(scratch);
 }
 
-static bool
-is_within(const GckStep *inner, const GckStep *outer)
+/* Is the first loop the second, or nested in it?  Every loop is within NULL. */
+bool
+gck_steps_is_within(const GckStep *inner, const GckStep *outer)
 {
 	while (inner && inner != outer)
 		inner = inner->loop;
@@ -390,9 +395,9 @@ join_loops(GckStep *step, const List *variables)
 	{
 		GckStep *loop = ((GckVariable *) lfirst(cell))->loop;
 
-		if (is_within(loop, step->loop))
+		if (gck_steps_is_within(loop, step->loop))
 			step->loop = loop;
-		else if (!is_within(step->loop, loop))
+		else if (!gck_steps_is_within(step->loop, loop))
 			ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
 					errmsg("cannot run once per element of both \"%s\" and \"%s\"",
 						   step->loop->name, loop->name),
@@ -519,4 +524,11 @@ gck_steps_compile(GckCompiler *compiler, GckDraft *draft)
 			break;
 	}
 	finish_step(compiler, draft);
+}
+
+/* Is it a lock that fails unless it finds exactly one row? */
+bool
+gck_steps_locks_one(const GckStep *step)
+{
+	return step->kind == GCK_STEP_LOCK;
 }

@@ -132,6 +132,8 @@ prepare_request(NewRow *row)
 	*request = (GckRequest){.operation = row->attachment->operation,
 							.unqueued = true,
 							.row = row,
+							.row_table = row->table,
+							.row_slot = row->slot,
 							.check_row = check_row};
 	gck_proposal_make(row->attachment, row->given, request);
 	gck_check_object("context", request->context);

@@ -53,6 +53,9 @@ def literal(text):
     return "'" + text.replace("'", "''") + "'"
 
 
+COMMIT_AND_GO_ON = "COMMIT AND CHAIN;"
+
+
 @dataclass(frozen=True)
 class Request:
     """A statement that returns verdicts, and what its caller runs next if it commits."""
@@ -300,7 +303,9 @@ class World:
         for _ in range(2):
             if level := client.retry_level():
                 self.arena.counts[f"retries after {client.error.sqlstate}"] += 1
-                client = self.run_alone(client.connection, client.request, level)
+                # What it has committed on the way stays done.
+                rest = client.request.statement.split(COMMIT_AND_GO_ON)[-1]
+                client = self.run_alone(client.connection, Request(rest, client.request.then), level)
         if client.error and client.error.sqlstate not in REFUSED_ROW:
             raise Fault("error", f"{client.error} {client.error.detail} at {client.level}")
         return client.verdicts

@@ -23,8 +23,8 @@ from notation import (
     total,
     within,
 )
+from overlap import COMMIT_AND_GO_ON
 
-COMMIT = "COMMIT AND CHAIN;"
 BY_ROW = AGENT, OWN_BUDGET, OWN_SPEND
 BY_VALUE = BUDGET, SPEND
 BY_TABLE = within(total("credits")), SPEND
@@ -32,7 +32,7 @@ KINDS = {"row": BY_ROW, "value": BY_VALUE, "table": BY_TABLE}
 
 for old, new in ("row", "value"), ("row", "table"), ("value", "row"), ("table", "value"):
     setup = AGENTS + CREDITS + define("a", *KINDS[old])
-    for when, ending in ("", COMMIT), (", in the admission's transaction", ""):
+    for when, ending in ("", COMMIT_AND_GO_ON), (", in the admission's transaction", ""):
         pair(
             f"an operation by {new} is defined beside one by {old}{when}",
             setup,
@@ -42,7 +42,7 @@ for old, new in ("row", "value"), ("row", "table"), ("value", "row"), ("table", 
     pair(
         f"a version by {new} replaces one by {old}",
         setup,
-        second=ONE | {"before": define("a", *KINDS[new], version="2") + COMMIT},
+        second=ONE | {"before": define("a", *KINDS[new], version="2") + COMMIT_AND_GO_ON},
         undo="SELECT gate_drop('a');" + define("a", *KINDS[old]),
     )
 
@@ -57,7 +57,7 @@ for how, statement in (
     pair(
         f"an operation is {how} while its admission is open",
         CREDITS + REQUESTS + CROSSED + define("a", ASK, version="0", state="retired"),
-        second=OTHER | {"before": f"SELECT {statement}; {COMMIT}"},
+        second=OTHER | {"before": f"SELECT {statement}; {COMMIT_AND_GO_ON}"},
         undo=CROSSED + "SELECT gate_set_state('a', '1', 'enforce')",
     )
 
@@ -69,7 +69,7 @@ pair(
         within(total("requests WHERE agent = p.id")),
         effect("INSERT INTO low VALUES (p.amount, p.id)"),
     ),
-    second=OTHER | {"before": ATTACH_LOW + COMMIT},
+    second=OTHER | {"before": ATTACH_LOW + COMMIT_AND_GO_ON},
     undo="""DO $$BEGIN ALTER TABLE credits DETACH PARTITION low;
             EXCEPTION WHEN undefined_table THEN NULL; END$$""",
 )

@@ -1,0 +1,49 @@
+\i test/fixtures/fresh.sql
+-- Splitting a request into several elements gets nothing past a rule that judges each alone.
+SET client_min_messages = warning;
+\pset format unaligned
+\pset tuples_only on
+CREATE TABLE bought (id int PRIMARY KEY, sku text, qty int);
+CREATE TABLE returns (bought int, sku text, qty int);
+CREATE TABLE requests (sku text, qty int);
+INSERT INTO bought VALUES (1, 'tv', 1), (2, 'radio', 1);
+CREATE FUNCTION returned(what text) RETURNS bigint STABLE LANGUAGE plpgsql
+AS 'BEGIN RETURN (SELECT coalesce(sum(qty), 0) FROM returns WHERE sku = what); END';
+CREATE FUNCTION fulfil() RETURNS trigger LANGUAGE plpgsql
+AS 'BEGIN INSERT INTO returns VALUES (NULL, NEW.sku, NEW.qty); RETURN NULL; END';
+CREATE TRIGGER fulfil AFTER INSERT ON requests FOR EACH ROW EXECUTE FUNCTION fulfil();
+
+-- The verdicts on one line twice, and on two different lines; and how many rows each left.
+CREATE FUNCTION try(query text, rule text = 'back.qty + line.qty <= 1', target text = 'returns') RETURNS text
+LANGUAGE plpgsql AS $$
+DECLARE
+    other text;
+    verdicts text[];
+BEGIN
+    PERFORM gate_define('return', '1', '{"type": "array", "items": {"type": "object", "properties": {
+        "sku": {"type": "string"}, "qty": {"type": "integer"}}}}', ARRAY[
+        gate_each('line', 'p'), gate_read('back', query), gate_total('asked', 'line.qty'),
+        gate_rule('within', 'business', rule),
+        gate_effect(format('INSERT INTO %I (sku, qty) VALUES (line.sku, line.qty)', target))],
+        require_key => false, replace => true);
+    FOREACH other IN ARRAY ARRAY['tv', 'radio'] LOOP
+        DELETE FROM returns;
+        verdicts := verdicts || (SELECT concat_ws(' ', action, code, violations #>> '{0,path}')
+            FROM gate_admit('return', format('[{"sku": "tv", "qty": 1}, {"sku": "%s", "qty": 1}]', other)));
+        verdicts := verdicts || (SELECT count(*)::text FROM returns);
+    END LOOP;
+    RETURN array_to_string(verdicts, ', ');
+END $$;
+
+SELECT try('SELECT count(*) AS qty FROM returns WHERE sku = line.sku');
+SELECT try('SELECT count(*) AS qty FROM returns WHERE lower(sku) = lower(line.sku)');
+SELECT try('SELECT count(*) AS qty FROM returns JOIN bought ON id = bought WHERE bought.sku = line.sku');
+SELECT try('SELECT returned(line.sku) AS qty');
+SELECT try('SELECT count(*) AS qty FROM returns WHERE sku = line.sku', target => 'requests');
+
+-- Ranges cannot be told apart, so any two lines may overlap.
+SELECT try('SELECT count(*) AS qty FROM returns WHERE sku >= line.sku');
+
+-- A rule on a total does not judge each alone, and a table that is not written does not change.
+SELECT try('SELECT count(*) AS qty FROM returns WHERE sku = line.sku', 'back.qty + asked.value <= 2');
+SELECT try('SELECT 1 - qty AS qty FROM bought WHERE sku = line.sku');

@@ -1,0 +1,181 @@
+/*
+ * repeats.c
+ *		Keeping one proposal from getting round a rule by splitting a request into several elements.
+ *
+ * Every element is judged before any is written.  So three lines that each return the one
+ *television that was bought would each see that none has been returned.  Where two elements read
+ *the same rows of a table that the effects write, and a rule judges each alone, the later one is
+ *refused.
+ */
+#include "postgres.h"
+
+#include "utils/datum.h"
+#include "utils/lsyscache.h"
+#include "utils/typcache.h"
+
+#include "admit/step.h"
+#include "admit/turns.h"
+#include "admit/verdict.h"
+
+/* The hash of something that an element's rows are found by. */
+typedef struct Seen
+{
+	uint64 hash;
+	int element;
+} Seen;
+
+/* Orders by hash, and then by element. */
+static int
+compare_seen(const ListCell *left, const ListCell *right)
+{
+	const Seen *a = lfirst(left);
+	const Seen *b = lfirst(right);
+
+	return a->hash != b->hash ? (a->hash < b->hash ? -1 : 1) : a->element - b->element;
+}
+
+/* Does the admission write the table? */
+static bool
+is_written(const GckFootprint *footprint, Oid table)
+{
+	ListCell *cell;
+
+	foreach(cell, list_concat_copy(footprint->accesses, footprint->new_rows))
+	{
+		const GckPattern *pattern = &((GckAccess *) lfirst(cell))->narrow.pattern;
+
+		if (pattern->table == table && !gck_pattern_reads(pattern))
+			return true;
+	}
+	return false;
+}
+
+/* Does a known value differ from element to element? */
+static bool
+has_varying(const GckAccess *access)
+{
+	ListCell *known;
+	ListCell *cell;
+
+	foreach(known, access->known)
+	{
+		foreach(cell, ((GckKnown *) lfirst(known))->fragment.variables)
+		{
+			if (((GckVariable *) lfirst(cell))->loop)
+				return true;
+		}
+	}
+	return false;
+}
+
+/*
+ * The equalities that tell one element's rows from another's: the access's own, or else those of a
+ * table that it is joined to.  With neither, as for a range, any two elements may read the same
+ * rows.
+ */
+static const List *
+telling_values(const GckStepUse *use, const GckAccess *access)
+{
+	ListCell *cell;
+
+	foreach(cell, has_varying(access) ? NIL : use->accesses)
+	{
+		if (has_varying(lfirst(cell)))
+			return ((GckAccess *) lfirst(cell))->known;
+	}
+	return access->known;
+}
+
+/* Any of a function's arguments may be the one that picks its rows, so each counts by itself. */
+static void
+add_arguments(const GckAdmission *admission, GckClaims *hashes)
+{
+	ListCell *cell;
+
+	foreach(cell, admission->running.step->value.variables)
+	{
+		const GckVariable *variable = lfirst(cell);
+		const ParamExternData *value = &admission->bindings.params->params[variable->id];
+		TypeCacheEntry *type =
+			lookup_type_cache(getBaseType(variable->type), TYPECACHE_HASH_PROC_FINFO);
+		uint32 hash;
+
+		if (variable->loop == NULL || value->isnull)
+			continue;
+		hash = OidIsValid(type->hash_proc)
+				   ? DatumGetUInt32(FunctionCall1Coll(&type->hash_proc_finfo, variable->collation,
+													  value->value))
+				   : datum_image_hash(value->value, variable->typbyval, variable->typlen);
+		gck_claims_add(hashes, (GckClaim){.hash = (uint64) variable->id << 32 | hash});
+	}
+}
+
+/* The first element that may read rows of this access that an earlier one does; or -1. */
+static int
+find_repeat(GckAdmission *admission, const GckStepUse *use, const GckAccess *access)
+{
+	const List *telling = telling_values(use, access);
+	GckClaims hashes = {0};
+	List *all = NIL;
+	int repeat = -1;
+
+	for (int i = 0; i < gck_step_count(admission, access->step); i++)
+	{
+		if (gck_admission_found(admission, access->step, i) == GCK_ROW_NOT_SOUGHT)
+			continue;
+		gck_step_select(admission, access->step, i);
+		hashes.count = 0;
+		if (access->learnt)
+			add_arguments(admission, &hashes);
+		else
+			gck_values_of_known(admission, telling, (GckClaim){0}, &hashes);
+		for (int j = 0; j < hashes.count; j++)
+		{
+			all = lappend(all, palloc(sizeof(Seen)));
+			*(Seen *) llast(all) = (Seen){hashes.items[j].hash, i};
+		}
+	}
+	list_sort(all, compare_seen);
+	for (int i = 1; i < list_length(all); i++)
+	{
+		const Seen *earlier = list_nth(all, i - 1);
+		const Seen *later = list_nth(all, i);
+
+		if (earlier->hash == later->hash && earlier->element != later->element &&
+			(repeat < 0 || later->element < repeat))
+			repeat = later->element;
+	}
+	return repeat;
+}
+
+/* Fails the reference gate for a repeat.  Call it once the reads have run. */
+void
+gck_repeats_check(GckAdmission *admission)
+{
+	const GckFootprint *footprint = admission->contract->footprint;
+	ListCell *cell;
+
+	if (!footprint->judged_alone || admission->source == GCK_ROWS_FACTS)
+		return;
+	gck_access_refresh(admission->contract);
+	foreach(cell, footprint->accesses)
+	{
+		const GckAccess *access = lfirst(cell);
+		const GckStepUse *use = &footprint->steps[access->step->id];
+		int repeat;
+
+		/* Two elements that lock one row for update have been refused already. */
+		if (!use->judged_alone || access->narrow.pattern.kind != GCK_ACCESS_READ || access->row ||
+			!is_written(footprint, access->narrow.pattern.table) ||
+			(repeat = find_repeat(admission, use, access)) < 0)
+			continue;
+		gck_step_select(admission, access->step, repeat);
+		gck_verdict_add(
+			admission, GCK_GATE_REFERENCE,
+			gck_step_violation(
+				admission, "duplicate_reference",
+				"An earlier item is judged by the same rows. Merge the two, or send them one at a time."));
+		break;
+	}
+	admission->running.step = NULL;
+}

@@ -1,0 +1,220 @@
+/*
+ * watch.c
+ *		Seeing what a step's functions and triggers read and write, and taking those turns.
+ *
+ * Every statement of theirs starts the executor, dynamic SQL and foreign keys' actions too.  Its
+ *rows cannot be told from here, so it takes the table's turn.  The contract's footprint keeps what
+ *was seen, so later admissions wait for that turn in its order.  A trigger's reads are its own
+ *business.
+ */
+#include "postgres.h"
+
+#include "access/transam.h"
+#include "access/xact.h"
+#include "catalog/namespace.h"
+#include "executor/executor.h"
+#include "storage/lmgr.h"
+#include "utils/fmgrprotos.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/resowner.h"
+#include "utils/snapmgr.h"
+
+#include "admit/turns.h"
+#include "admit/watch.h"
+#include "catalog/private.h"
+
+/* The innermost admission whose phases are running. */
+typedef struct Watch
+{
+	GckAdmission *admission;
+	int trigger_depth;
+	ResourceOwner owner; /* of its locks, which must outlast a function's own subtransactions */
+} Watch;
+
+static Watch watch = {NULL};
+static ExecutorStart_hook_type next_hook = NULL;
+
+/* How many triggers are running. */
+static int
+trigger_depth(void)
+{
+	LOCAL_FCINFO(call, 0);
+
+	return DatumGetInt32(pg_trigger_depth(call));
+}
+
+/* Runs phases, with the statements that their steps set off being watched. */
+GckProgress
+gck_watch(GckAdmission *admission, GckProgress (*phases)(GckAdmission *admission))
+{
+	Watch outer = watch;
+	volatile GckProgress progress = GCK_START_OVER;
+
+	watch = (Watch){admission, trigger_depth(), CurrentResourceOwner};
+	PG_TRY();
+	{
+		progress = phases(admission);
+	}
+	PG_FINALLY();
+	{
+		watch = outer;
+	}
+	PG_END_TRY();
+	return progress;
+}
+
+/* Raises for a read that cannot be compared with what has been committed since the snapshot. */
+void
+gck_watch_refuse_isolation(const GckAdmission *admission)
+{
+	const GckStep *step = admission->running.step;
+
+	ereport(
+		ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+		errmsg("operation \"%s\" can only be admitted at READ COMMITTED",
+			   admission->contract->operation),
+		step->kind == GCK_STEP_EFFECT
+			? errdetail(
+				  "Effect \"%s\" reads a table, and may miss rows that are newer than the transaction's snapshot.",
+				  step->title)
+			: errdetail(
+				  "Step \"%s\" reads a table through a volatile function, which may miss rows that are newer than the transaction's snapshot.",
+				  step->title),
+		step->kind == GCK_STEP_EFFECT
+			? errhint(
+				  "Use READ COMMITTED, or read with gate_read and use its columns in the effect.")
+			: errhint("Use READ COMMITTED, or declare the function STABLE."));
+}
+
+/* Has any transaction ended since this snapshot was taken? */
+static bool
+is_stale(Snapshot snapshot)
+{
+	Snapshot latest = IsInParallelMode() ? NULL : GetLatestSnapshot();
+
+	return latest == NULL || latest->xmax != snapshot->xmax || latest->xcnt != snapshot->xcnt;
+}
+
+/* Learns one access of the running step's, and takes its turn if the others have been taken. */
+static void
+take_turn(GckAdmission *admission, const QueryDesc *query, Oid root, GckAccessKind kind)
+{
+	GckAccess *access = gck_access_learn(admission->contract, admission->running.step, root, kind);
+	ResourceOwner owner = CurrentResourceOwner;
+	bool took;
+
+	if (!admission->locks.held)
+		return;
+	CurrentResourceOwner = watch.owner;
+	LockRelationOid(root, AccessShareLock);
+	took = gck_turns_take_late(admission, access);
+	CurrentResourceOwner = owner;
+
+	/* The statement has its snapshot already, which may lack what the turn's last holder wrote. */
+	if (took && kind == GCK_ACCESS_READ && is_stale(query->snapshot))
+		admission->locks.missed = true;
+	if (admission->locks.missed)
+		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+				errmsg("the admission must start over to take a turn on table \"%s\"",
+					   get_rel_name(root)));
+}
+
+/* Can another connection's admission use this table? */
+static bool
+is_contended(Oid relid)
+{
+	return relid >= FirstNormalObjectId && get_rel_relkind(relid) != RELKIND_VIEW &&
+		   get_rel_persistence(relid) != RELPERSISTENCE_TEMP &&
+		   get_rel_namespace(relid) != get_namespace_oid(GCK_PRIVATE_SCHEMA, true);
+}
+
+/* Is it an INSERT that looks at no row of its table? */
+static bool
+only_inserts(const PlannedStmt *plan, AclMode privileges)
+{
+	return (privileges & (ACL_INSERT | ACL_UPDATE | ACL_DELETE)) == ACL_INSERT &&
+		   plan->commandType == CMD_INSERT && !plan->hasModifyingCTE &&
+		   IsA(plan->planTree, ModifyTable) &&
+		   ((ModifyTable *) plan->planTree)->onConflictAction == ONCONFLICT_NONE;
+}
+
+/*
+ * Have triggers changed rows of this table before, in this batch?  Two batches that each change
+ * several could lock them in opposite orders, so they take turns as if they had locked them all.
+ */
+static bool
+changes_again(GckTurns *turns, Oid root)
+{
+	MemoryContext caller;
+
+	if (list_member_oid(turns->triggered, root))
+		return true;
+	caller = MemoryContextSwitchTo(GetMemoryChunkContext(turns));
+	turns->triggered = lappend_oid(turns->triggered, root);
+	MemoryContextSwitchTo(caller);
+	return false;
+}
+
+/* Takes the turns for one table of a statement, which is told by the privileges that it needs. */
+static void
+see_table(GckAdmission *admission, const QueryDesc *query, Oid relid, AclMode privileges)
+{
+	const PlannedStmt *plan = query->plannedstmt;
+	bool may_write = plan->commandType != CMD_SELECT || plan->hasModifyingCTE;
+	bool changes = may_write && (privileges & (ACL_UPDATE | ACL_DELETE));
+	bool writes = changes || (may_write && (privileges & ACL_INSERT));
+	bool reads = !only_inserts(plan, privileges) && trigger_depth() == watch.trigger_depth;
+	ListCell *cell;
+
+	if (privileges == 0 || (!reads && !writes) || !is_contended(relid))
+		return;
+	if (reads && gck_takes_locks(admission) && IsolationUsesXactSnapshot() &&
+		(admission->running.step->kind == GCK_STEP_EFFECT ||
+		 (admission->running.snapshot && query->snapshot != admission->running.snapshot)))
+		gck_watch_refuse_isolation(admission);
+
+	foreach(cell, gck_access_trees(relid))
+	{
+		if (writes || admission->contract->effects == NIL)
+			take_turn(admission, query, lfirst_oid(cell),
+					  changes ? GCK_ACCESS_WRITE_UNLOCKED : GCK_ACCESS_WRITE);
+		if (reads)
+			take_turn(admission, query, lfirst_oid(cell), GCK_ACCESS_READ);
+		else if (changes && changes_again(admission->turns, lfirst_oid(cell)))
+			take_turn(admission, query, lfirst_oid(cell), GCK_ACCESS_READ_LOCKED);
+	}
+}
+
+/* The executor's hook.  A step's own statement is known by its parameters, and needs no watching.
+ */
+static void
+start_executor(QueryDesc *query, int flags)
+{
+	GckAdmission *admission = watch.admission;
+	const GckStep *step = admission ? admission->running.step : NULL;
+	ListCell *cell;
+
+	if (step && step->kind != GCK_STEP_LABEL && query->params != admission->bindings.params &&
+		!(flags & EXEC_FLAG_EXPLAIN_ONLY))
+	{
+		foreach(cell, gck_plan_permissions(query->plannedstmt))
+		{
+			const RTEPermissionInfo *entry = lfirst(cell);
+
+			see_table(admission, query, entry->relid, entry->requiredPerms);
+		}
+	}
+	if (next_hook)
+		next_hook(query, flags);
+	else
+		standard_ExecutorStart(query, flags);
+}
+
+/* See the header. */
+void
+gck_watch_init(void)
+{
+	next_hook = ExecutorStart_hook;
+	ExecutorStart_hook = start_executor;
+}
