@@ -73,6 +73,13 @@ SELECT gate_forget(receipts => ARRAY(SELECT id FROM gate_receipts JOIN gate_hist
                                      WHERE actor = 'kim-login' AND attempt = 1 AND reviewer IS NULL AND gate_receipts.code IS DISTINCT FROM 'denied'));
 SELECT traces('kim'), traces('olaf');
 
+-- By task.
+SELECT action FROM gate_admit('ship', '{"name": "kim-name", "weight": 1}', '{"tenant": "t1"}', task => 'ticket');
+SELECT gate_forget(task => 'ticket'), traces('kim');
+SELECT verdict(r), result, earlier - 'id' FROM generate_series(1, 2) AS n,
+    gate_admit('ship', format('{"name": "kim-name", "weight": %s}', n), '{"tenant": "t1"}', task => 'ticket') AS r;
+SELECT count(*) FROM parcels;
+
 -- By tenant, even after pruning has left only a fixture, holds and results.  Another owner's receipts stay.
 SELECT gate_prune('0', '0') > 0, traces('olaf');
 SELECT action FROM gate_admit('other', '{}', '{"tenant": "t2", "actor": "stays"}', 'k');

@@ -80,6 +80,14 @@ CALL backdate('list', '10 days', only_action => 'commit');
 SELECT gate_prune(NULL, '5 days', '5 days');
 SELECT (receipt).replayed FROM gate_admit_response('{refund}', 'anthropic', :'response', :'t1', 'list');
 
+-- So do all the calls of a task.
+SELECT action FROM unnest('{a, b}'::text[]) AS o, gate_admit('refund', format('{"orderId": "%s", "amount": 1}', o), :'t1', task => 'idle');
+SELECT action FROM unnest('{a, none}'::text[]) AS o, gate_admit('refund', format('{"orderId": "%s", "amount": 1}', o), :'t1', task => 'busy');
+CALL backdate('idle', '10 days');
+CALL backdate('busy', '10 days', only_action => 'commit');
+SELECT gate_prune(NULL, NULL, '5 days');
+SELECT t, action, replayed FROM unnest('{idle, busy}'::text[]) AS t, gate_admit('refund', :'good', :'t1', task => t);
+
 -- More keys than are taken at a time, at any isolation level.
 SELECT count(send('{', 'many' || n)) FROM generate_series(1, 5100) AS n;
 BEGIN ISOLATION LEVEL SERIALIZABLE;

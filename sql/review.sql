@@ -155,6 +155,61 @@ UPDATE suppliers SET account = CASE id WHEN 1 THEN 'BOLT' ELSE 'OLD' END;
 SELECT action FROM gate_approve(held('batch'), 'ann');
 SELECT action, result FROM gate_approve(held('batch'), 'ann', proposal => '{"to": [2]}');
 
+-- The rows that an effect reads for itself bind it too, but not the time or the row that it updates.
+ALTER TABLE suppliers ADD since date DEFAULT '2020-01-01', ADD paid numeric DEFAULT 0;
+CREATE FUNCTION account_of(bigint) RETURNS text LANGUAGE sql STABLE RETURN (SELECT account FROM suppliers WHERE id = $1);
+CREATE FUNCTION approvals(VARIADIC steps gate_step[]) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    first gate_receipt;
+    second gate_receipt;
+    reads text;
+BEGIN
+    PERFORM gate_define('own', md5(steps::text), '{"type": "object", "properties": {"to": {"type": "integer"}}}',
+                        steps || gate_rule('ask', 'policy', 'false'), require_key => false);
+    first := gate_admit('own', '{"to": 1}');
+    reads := (SELECT shown FROM gate_holds WHERE id = first.id);
+    UPDATE suppliers SET account = account || '+' WHERE id = 1;
+    first := gate_approve(first.id, 'ann');
+    UPDATE suppliers SET paid = paid + 1;
+    IF first.action = 'hold_for_review' THEN
+        second := gate_approve(first.id, 'ann');
+    END IF;
+    UPDATE suppliers SET account = 'A' || id;
+    RETURN concat_ws(' ', first.action, second.action, reads);
+END $$;
+UPDATE suppliers SET account = 'A' || id;
+SELECT approvals(gate_effect(statement)) FROM unnest(ARRAY[
+    'INSERT INTO payments SELECT account, (random() * 9)::int, now() - since FROM suppliers WHERE id = p.to',
+    'INSERT INTO payments VALUES ((SELECT account FROM suppliers WHERE id = p.to), 1, gate.receipt_id)',
+    'INSERT INTO payments VALUES (account_of(p.to), 1)',
+    'WITH s AS (SELECT * FROM suppliers) INSERT INTO payments SELECT account, count(*) FROM s GROUP BY 1 ORDER BY min(id) LIMIT 1',
+    'WITH t AS (SELECT now() AS at) INSERT INTO payments SELECT account, n, at FROM suppliers, t, abs(p.to) AS n WHERE id = n',
+    'UPDATE suppliers AS t SET card = s.account, paid = t.paid + 1 FROM suppliers AS s WHERE s.id = p.to AND t.id = 2',
+    'UPDATE suppliers SET paid = paid + 1 WHERE id = p.to']) AS statement;
+SELECT approvals(gate_effect('INSERT INTO payments DEFAULT VALUES RETURNING amount', 'e'),
+                 gate_effect('INSERT INTO payments SELECT account, e.amount FROM suppliers WHERE id = p.to'));
+SELECT approvals(gate_read('s', 'SELECT now() - since AS age, since < now() AS known, account FROM suppliers WHERE id = p.to'),
+                 gate_rule('old', 'policy', $$s.age > '30 days' AND s.known$$), gate_show('account', 's.account'));
+
+-- An amendment stays on the value of gate_target.  In a task, the first wording then replays the amended commit.
+SELECT FROM gate_define('mail', '1',
+    '{"type": "object", "required": ["to"], "properties": {"to": {"type": "string"}, "text": {"type": "string"}}}',
+    ARRAY[gate_target('p.to'), gate_rule('ask', 'policy', 'false'),
+          gate_effect('INSERT INTO payments VALUES (p.to, 0, p.text) RETURNING currency AS text')]);
+SELECT action FROM gate_admit('pay', '{"supplier": 1, "amount": 1}', task => 'ticket');
+SELECT id AS mail FROM gate_admit('mail', '{"to": "a", "text": "rude"}', task => 'ticket') \gset
+SELECT task, approvals_needed FROM gate_holds WHERE task = 'ticket';
+SELECT code FROM gate_dry_approve(:'mail', '{"to": "b"}') UNION ALL SELECT code FROM gate_approve(:'mail', 'ann', proposal => '{"to": "b"}');
+SELECT action, result FROM gate_approve(:'mail', 'ann', proposal => '{"to": "a", "text": "polite"}');
+SELECT verdict(r), proposal FROM unnest('{rude, other}'::text[]) AS t, gate_admit('mail', format('{"to": "a", "text": "%s"}', t), task => 'ticket') AS r;
+SELECT operation, action, code, targets FROM gate_hold_history(:'mail');
+
+-- A reviewer sees only the part of the task that is theirs to review.
+SELECT FROM gate_grant('mail', 'regress_reviewer', 'review');
+SET ROLE regress_reviewer;
+SELECT DISTINCT operation FROM gate_hold_history(:'mail');
+RESET ROLE;
+
 -- Only a policy rule takes approvals, and only a reviewer may try one.
 SELECT outcome($$SELECT define('7', ARRAY[gate_rule('r', 'business', 'true', approvals => 2)])$$);
 SELECT outcome($$SELECT define('7', ARRAY[gate_rule('r', 'policy', 'true', approvals => 0)])$$);

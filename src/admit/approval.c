@@ -21,6 +21,7 @@
 #include "admit/key.h"
 #include "admit/row.h"
 #include "admit/step.h"
+#include "admit/target.h"
 #include "admit/verdict.h"
 #include "schema/check.h"
 #include "json/convert.h"
@@ -66,36 +67,57 @@ describe_keys(const GckContract *contract)
 	return text.data;
 }
 
+/* Are the held call's rows still known by the same tables and keys? */
+static bool
+has_same_keys(const GckAdmission *admission)
+{
+	const Jsonb *bound = admission->request->hold->bound;
+
+	if (bound == NULL)
+		return gck_digest_equal(admission->request->held->contract_hash,
+								&admission->input.version->hash);
+	return strcmp(gck_json_to_cstring(gck_json_get(gck_json_root(bound), SCOPE_KEYS)),
+				  describe_keys(admission->contract)) == 0;
+}
+
 /*
- * Keeps an approval to the rows that were held.  If the tables' keys or the contract's locks have
- * changed, those can no longer be recognized, and the row values alone bind it.  That is not enough
- * for an amendment, which could name any row.
+ * Keeps an approval to the rows that were held.  If those can no longer be recognized, the row
+ * values alone bind it.  An amendment is kept to the hold's target instead, if that is on record.
  */
 void
 gck_approval_limit_scope(GckAdmission *admission)
 {
-	const GckRequest *request = admission->request;
-	const Jsonb *bound = request->hold->bound;
-	bool same_keys;
+	const GckRecord *held = admission->request->held;
 
-	Assert(request->held != NULL && admission->contract != NULL);
-	if (bound)
-		same_keys = strcmp(gck_json_to_cstring(gck_json_get(gck_json_root(bound), SCOPE_KEYS)),
-						   describe_keys(admission->contract)) == 0;
-	else
-		same_keys = gck_digest_equal(request->held->contract_hash, &admission->input.version->hash);
-	admission->record.scope = same_keys || request->amended ? request->held->scope : NULL;
+	Assert(held != NULL && admission->contract != NULL);
+	admission->record.scope =
+		(admission->request->amended ? held->target == NULL : has_same_keys(admission))
+			? held->scope
+			: NULL;
 }
 
-/* Fails the idempotency gate if the rows that were found are not those that were held. */
+/* Fails the idempotency gate if an approval is about something else than its hold was. */
 void
 gck_approval_check_target(GckAdmission *admission)
 {
-	Assert(admission->request->held != NULL);
+	const GckRecord *held = admission->request->held;
+	const bytea *target = admission->record.target;
 
-	/* The confirm phase has checked an admission that takes locks. */
+	Assert(held != NULL && !gck_failed(admission));
+
+	/* The find phase checks the scope only if locks are taken. */
 	if (!gck_takes_locks(admission))
 		gck_scope_check(admission);
+	if (gck_failed(admission) || held->target == NULL ||
+		gck_digests_count_within(target, held->target) == gck_digests_count(target))
+		return;
+
+	/* Another version, or another key, may give the same call's target another name. */
+	if (admission->request->amended ||
+		(gck_digest_equal(held->contract_hash, admission->record.contract_hash) &&
+		 has_same_keys(admission)))
+		gck_verdict_refuse_key(admission, "scope_changed",
+							   "The proposal is about another target than the one that was held.");
 }
 
 /* Did the rule hold this proposal?  A hold without "bound" is bound by the failure's own values. */
@@ -159,7 +181,7 @@ is_subsequence(GckJson part, GckJson whole)
 	return true;
 }
 
-/* Is this the name of a value that varies with a gate_each? */
+/* Is this the name of a value that varies with a gate_each, or of the rows of a preview? */
 static bool
 is_per_element(const GckContract *contract, const char *name)
 {
@@ -170,7 +192,7 @@ is_per_element(const GckContract *contract, const char *name)
 		if (strcmp(((GckVariable *) lfirst(cell))->name, name) == 0)
 			return ((GckVariable *) lfirst(cell))->loop != NULL;
 	}
-	return false;
+	return true;
 }
 
 /* Compares row values with those that the hold is bound to.  An amendment may leave elements out.

@@ -16,6 +16,10 @@ extern void gck_approval_note_failure(GckAdmission *admission);
 extern void gck_approval_decide(GckAdmission *admission);
 extern bool gck_approval_ends_hold(const GckAdmission *admission);
 
+/* preview.c */
+extern bool gck_preview_is_needed(const GckContract *contract, const GckVariable *column);
+extern Query *gck_preview_of(const GckContract *contract, const GckStep *step, int position);
+
 /* shown.c */
 extern void gck_shown_add_selected(GckBuilder *builder, const GckAdmission *admission,
 								   const GckFragment *fragment);

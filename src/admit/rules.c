@@ -141,12 +141,12 @@ run_keeping_verdict(GckAdmission *admission, void (*steps)(GckAdmission *admissi
 GckProgress
 gck_phase_judge(GckAdmission *admission)
 {
-	if (!gck_failed(admission) && admission->request->held)
-		gck_approval_check_target(admission);
 	if (!gck_failed(admission) && gck_reads_run(admission) == GCK_START_OVER)
 		return GCK_START_OVER;
 	gck_target_find(admission);
 	gck_task_check_target(admission);
+	if (!gck_failed(admission) && admission->request->held)
+		gck_approval_check_target(admission);
 	gck_verdict_lap(admission, GCK_GATE_REFERENCE);
 
 	check_gate(admission, GCK_GATE_AUTHORIZATION);

@@ -8,14 +8,15 @@
  */
 #include "postgres.h"
 
-#include "access/transam.h"
 #include "nodes/nodeFuncs.h"
-#include "parser/parsetree.h"
-#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
 
 #include "admit/approval.h"
 #include "admit/row.h"
 #include "admit/step.h"
+#include "base/retry.h"
+#include "base/settings.h"
 
 /* The largest value that is given whole: if every element has one, and otherwise. */
 #define MAX_PER_ELEMENT 8192
@@ -43,6 +44,20 @@ add_value(GckBuilder *builder, const GckAdmission *admission, const char *name,
 		gck_build_datum(builder, name, value->value, value->isnull, variable->type);
 }
 
+/* The same for a value that is no variable's, and may not last until the document is finished. */
+static void
+add_computed(GckBuilder *builder, const GckAdmission *admission, const char *name, Oid type,
+			 Datum datum, bool isnull, Size limit)
+{
+	GckVariable variable = {.type = type};
+	ParamExternData value = {datum, isnull};
+
+	get_typlenbyval(type, &variable.typlen, &variable.typbyval);
+	if (!isnull && gck_step_size(&variable, &value) <= limit)
+		value.value = gck_step_copy(datum, variable.typbyval, variable.typlen);
+	add_value(builder, admission, name, &variable, &value, limit);
+}
+
 /* Adds, by name, the steps' columns that a fragment uses, as they are for the selected element. */
 void
 gck_shown_add_selected(GckBuilder *builder, const GckAdmission *admission,
@@ -62,45 +77,77 @@ gck_shown_add_selected(GckBuilder *builder, const GckAdmission *admission,
 	}
 }
 
-/* For check_functions_in_node(): a user's function may read a table. */
-static bool
-is_users_function(Oid function, void *context)
+/* The rows of a preview, as they are added to an array. */
+typedef struct Previewing
 {
-	return function >= FirstGenbkiObjectId;
+	GckBuilder *builder;
+	GckAdmission *admission;
+	const Query *query;
+	int rows;
+} Previewing;
+
+/* Adds one row of a preview, as an object. */
+static bool
+add_previewed_row(void *arg, const Datum *values, const bool *nulls)
+{
+	Previewing *previewing = arg;
+	ListCell *cell;
+
+	gck_build_object(previewing->builder, NULL);
+	foreach(cell, previewing->query->targetList)
+	{
+		const TargetEntry *column = lfirst(cell);
+		int i = column->resno - 1;
+
+		if (!column->resjunk)
+			add_computed(previewing->builder, previewing->admission, column->resname,
+						 exprType((Node *) column->expr), values[i], nulls[i], MAX_PER_ELEMENT);
+	}
+	gck_build_end(previewing->builder);
+	return ++previewing->rows <= gck_max_elements;
 }
 
-/* Could the value of an expression come from a table? */
-static bool
-may_read_rows(Node *node, void *context)
+/* Adds the rows that an effect, or a column of a read, takes its values from; if there are any. */
+static void
+add_preview(GckBuilder *builder, GckAdmission *admission, const char *name, const GckStep *step,
+			int position)
 {
-	if (node == NULL)
-		return false;
-	if (IsA(node, Var) || IsA(node, Aggref) || IsA(node, WindowFunc) || IsA(node, SubLink) ||
-		check_functions_in_node(node, is_users_function, NULL))
-		return true;
-	return expression_tree_walker(node, may_read_rows, context);
+	Query *query = gck_preview_of(admission->contract, step, position);
+	GckStep *running;
+	GckOpenPlans *open = NULL;
+
+	if (query == NULL)
+		return;
+
+	/* An error in it is the policy gate's, so that the proposal is rejected and not held. */
+	running = palloc(sizeof(GckStep));
+	*running = *step;
+	running->gate = GCK_GATE_POLICY;
+	for (int tries = 0; open == NULL; gck_note_retry(&tries))
+	{
+		GckPlans *plans = gck_plans_create(admission->contract->environment);
+
+		running->statement = gck_statement_create(plans, query, step->title, false);
+		open = gck_plans_open(plans);
+	}
+	gck_build_array(builder, name);
+	PushActiveSnapshot(GetTransactionSnapshot());
+	for (int i = 0; i < gck_step_count(admission, step); i++)
+	{
+		gck_step_select(admission, running, i);
+		if (gck_step_lacks(admission, &step->only_if) || gck_step_applies(admission))
+			gck_statement_run(running->statement, admission->bindings.params, add_previewed_row,
+							  &(Previewing){builder, admission, query});
+	}
+	PopActiveSnapshot();
+	gck_build_end(builder);
+	gck_plans_close(open);
 }
 
-/*
- * Is a step's column taken from rows, and not worked out from other values?  A read's "now()" is
- * not, and no approval could ever be bound to it.
+/* Adds to "found" the columns of locks and reads that these variables are, or are worked out from.
  */
-static bool
-is_row_value(const GckVariable *variable)
-{
-	const GckStep *step = variable->step;
-
-	if (step->kind == GCK_STEP_READ)
-		return may_read_rows((Node *) get_tle_by_resno(step->query->targetList,
-													   (AttrNumber) (variable->position + 1))
-								 ->expr,
-							 NULL);
-	return step->statement != NULL;
-}
-
-/* Adds to "found" the row values that these variables are, or are worked out from. */
 static List *
-find_row_values(List *found, const List *variables)
+find_row_values(const GckContract *contract, List *found, const List *variables)
 {
 	ListCell *cell;
 
@@ -111,13 +158,29 @@ find_row_values(List *found, const List *variables)
 		/* What an effect returns does not exist yet. */
 		if (variable->source != GCK_FROM_STEP || variable->step->kind == GCK_STEP_EFFECT)
 			continue;
-		if (is_row_value(variable))
+		if (variable->step->statement)
 			found = list_append_unique_ptr(found, variable);
-		else
-			found = find_row_values(find_row_values(found, variable->step->only_if.variables),
-									variable->step->value.variables);
+		if (variable->step->statement == NULL || gck_preview_is_needed(contract, variable))
+			found = find_row_values(contract, found, variable->step->value.variables);
 	}
 	return found;
+}
+
+/* Adds a column of a lock or read, for each element if it has a gate_each. */
+static void
+add_column(GckBuilder *builder, GckAdmission *admission, const GckVariable *variable)
+{
+	if (variable->loop)
+		gck_build_array(builder, variable->name);
+	for (int i = 0; i < gck_step_count(admission, variable->step); i++)
+	{
+		gck_step_select(admission, variable->step, i);
+		add_value(builder, admission, variable->loop ? NULL : variable->name, variable,
+				  gck_variable_value(admission, variable, i),
+				  variable->loop ? MAX_PER_ELEMENT : MAX_SINGLE);
+	}
+	if (variable->loop)
+		gck_build_end(builder);
 }
 
 /* The row values that these steps use, by name.  The locks and reads must have found their rows. */
@@ -133,26 +196,21 @@ gck_shown_row_values(GckAdmission *admission, const List *steps)
 	{
 		const GckStep *step = lfirst(cell);
 
-		variables = find_row_values(find_row_values(variables, step->only_if.variables),
-									step->value.variables);
+		variables =
+			find_row_values(admission->contract, variables,
+							list_concat_copy(step->only_if.variables, step->value.variables));
+		if (step->kind == GCK_STEP_EFFECT)
+			add_preview(&builder, admission, psprintf("%s.reads", step->rule), step, -1);
 	}
 	foreach(cell, variables)
 	{
 		const GckVariable *variable = lfirst(cell);
-		int count = variable->loop ? admission->bindings.steps[variable->loop->id].count : 1;
 
-		admission->running.step = variable->step;
-		if (variable->loop)
-			gck_build_array(&builder, variable->name);
-		for (int i = 0; i < count; i++)
-		{
-			admission->running.element = i;
-			add_value(&builder, admission, variable->loop ? NULL : variable->name, variable,
-					  gck_variable_value(admission, variable, i),
-					  variable->loop ? MAX_PER_ELEMENT : MAX_SINGLE);
-		}
-		if (variable->loop)
-			gck_build_end(&builder);
+		if (gck_preview_is_needed(admission->contract, variable))
+			add_preview(&builder, admission, psprintf("%s.reads", variable->name), variable->step,
+						variable->position);
+		else
+			add_column(&builder, admission, variable);
 	}
 	return gck_build_finish(&builder);
 }
@@ -161,21 +219,18 @@ gck_shown_row_values(GckAdmission *admission, const List *steps)
 static void
 add_show(GckBuilder *builder, GckAdmission *admission, const GckStep *show)
 {
-	Form_pg_attribute column = TupleDescAttr(show->columns, 0);
-	GckVariable result = {.type = column->atttypid, .typlen = column->attlen};
-
 	if (show->loop)
 		gck_build_array(builder, show->name);
 	for (int i = 0; i < gck_step_count(admission, show); i++)
 	{
-		ParamExternData value = {0};
+		bool isnull;
+		Datum value;
 
 		gck_step_select(admission, show, i);
-		value.value = gck_step_evaluate(admission, &show->value, &value.isnull);
-		if (!value.isnull && gck_step_size(&result, &value) <= MAX_PER_ELEMENT)
-			value.value = gck_step_copy(value.value, column->attbyval, column->attlen);
-		add_value(builder, admission, show->loop ? NULL : show->name, &result, &value,
-				  show->loop ? MAX_PER_ELEMENT : MAX_SINGLE);
+		value = gck_step_evaluate(admission, &show->value, &isnull);
+		add_computed(builder, admission, show->loop ? NULL : show->name,
+					 TupleDescAttr(show->columns, 0)->atttypid, value, isnull,
+					 show->loop ? MAX_PER_ELEMENT : MAX_SINGLE);
 	}
 	if (show->loop)
 		gck_build_end(builder);

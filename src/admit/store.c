@@ -178,7 +178,7 @@ void
 gck_store_count(const GckAdmission *admission)
 {
 	const GckRequest *request = admission->request;
-	GckKind kind = request->repair_of ? GCK_KIND_REPAIR : GCK_KIND_FIRST;
+	GckKind kind = admission->record.repair_of ? GCK_KIND_REPAIR : GCK_KIND_FIRST;
 	ListCell *cell;
 
 	if (admission->replay || admission->verdict.review.only_votes)
