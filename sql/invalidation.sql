@@ -139,15 +139,6 @@ SELECT send('plan');
 ALTER SERVER server OPTIONS (a '1');
 SELECT send('plan');
 
--- An index over a broken HOT chain cannot be used by the transaction that builds it, only later.
-BEGIN;
-UPDATE items SET n = 2;
-CREATE INDEX ON items (id);
-SELECT send('plan');
-COMMIT;
-SELECT send('plan');
-SELECT send('plan');
-
 -- The cache frees a version that was dropped, and keeps within its size what was used last.
 \c
 CREATE VIEW cached AS

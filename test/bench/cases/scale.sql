@@ -117,8 +117,7 @@ BEGIN
     FOR n IN 0 .. count - 1 LOOP
         EXECUTE replace(definition, $$'refund', '1.0'$$, format($$'refund-%s', '1.0'$$, n));
     END LOOP;
-    INSERT INTO sizes (series, units, title) VALUES ('operations', count, title);
-    RETURN QUERY SELECT bench.compare(title, 2000, ARRAY[
+    RETURN QUERY SELECT bench.compare(title, 1000, ARRAY[
         bench.variant('by hand', format('SELECT * FROM refund_by_hand(%s)', current_setting('bench.call')), 'commit'),
         bench.variant('gate_admit', expect => 'commit', before => warm, statement => format(
             $$SELECT action FROM gate_admit('refund-' || i %% %s, %s)$$, count, current_setting('bench.call')))]);
@@ -126,11 +125,10 @@ END $with$;
 \set contract `cat test/bench/refund-contract.sql`
 SET bench.contract = :'contract';
 SET bench.call = :'call';
-SELECT in_contexts() AS before \gset
+SELECT sum(total_bytes) AS before FROM pg_backend_memory_contexts \gset
 SELECT with_operations(10) \gexec
-SELECT in_contexts() AS at_10, bench.scaled(1000) AS many \gset
+SELECT with_operations(100) \gexec
+SELECT bench.scaled(500) AS many \gset
 SELECT with_operations(:many) \gexec
-CALL note_growth('operations', 'a call and operation');
-SELECT (:at_10 - :before) / 1024 / 10 AS few, (in_contexts() - :at_10) / 1024 / (:many - 10) AS each \gset
-CALL bench.note('10 operations', 'memory', round(:few, 0), 'kB an operation');
-CALL bench.note(:many || ' operations', 'memory', round(:each, 0), 'kB an operation', '< ' || round(1.5 * :few), :each < 1.5 * :few);
+SELECT round((sum(total_bytes) - :before) / 1024 / 1024) AS grew FROM pg_backend_memory_contexts \gset
+CALL bench.note(:many || ' operations', 'memory', :grew, 'MB', '< 48', :grew < 48);

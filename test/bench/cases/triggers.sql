@@ -7,7 +7,7 @@ CREATE PROCEDURE set_up(name text) LANGUAGE plpgsql AS $$
 BEGIN
     EXECUTE format('CREATE SCHEMA %I', name);
     PERFORM set_config('search_path', name || ', public', false);
-    CREATE TABLE orders (LIKE public.orders INCLUDING ALL) WITH (fillfactor = 80);
+    CREATE TABLE orders (LIKE public.orders INCLUDING ALL);
     INSERT INTO orders TABLE public.orders;
     CREATE TABLE refunds (LIKE public.refunds INCLUDING ALL, revision bigint);
 END $$;
