@@ -77,7 +77,7 @@ typedef struct GckPreview
 extern GckPreview gck_input_preview(const GckRequest *request);
 extern const GckDigest *gck_key_fingerprint(const GckRequest *request, const Jsonb *proposal,
 											const Jsonb *context);
-extern bool gck_key_is_closed(const GckAdmission *admission, const GckRecord *latest);
+extern GckViolation *gck_key_refuse_repair(const GckAdmission *admission, const GckRecord *latest);
 extern bytea *gck_scope_of(const GckAdmission *admission);
 extern bool gck_scope_overlaps(const GckAdmission *admission, const bytea *scope);
 extern bool gck_target_overlaps(const GckAdmission *admission, const GckRecord *record);

@@ -164,27 +164,34 @@ find_repeated(const GckAdmission *admission, const List *history)
 	return NULL;
 }
 
-/* Is it a rejection that only a reviewer may repair? */
-static bool
-needs_reviewer(const GckRecord *latest)
-{
-	return latest->receipt.retry == GCK_RETRY_INSPECT && !latest->repairable;
-}
-
 /*
- * Why this caller may not repair the record, whatever it proposes; NULL if it may.  The privilege
- * alone does not make a reviewer, since an application with one role has it on every call.
+ * Keeps the reviewer that the call names, if the current user may review.  That must be settled
+ * before the contract's owner takes over.  The privilege alone makes no reviewer, since an
+ * application with one role has it on every call.
  */
-static GckViolation *
-refuse_repair(const GckAdmission *admission, const GckRecord *latest)
+static void
+accept_reviewer(GckAdmission *admission)
 {
 	const GckRequest *request = admission->request;
+	const char *tenant = admission->record.key.tenant;
 
+	if (request->reviewer == NULL ||
+		!gck_privilege_held(request->operation, GCK_PRIVILEGE_REVIEW, tenant))
+		return;
+	gck_privilege_require_reviewer(request->operation, tenant, request->reviewer);
+	gck_check_name("reviewer", gck_approval_fold_name(request->reviewer), GCK_MAX_KEY);
+	gck_approval_require_another(request->reviewer, admission->record.actor);
+	admission->record.reviewer = request->reviewer;
+}
+
+/* Why this caller may not repair the record, whatever it proposes; NULL if it may. */
+GckViolation *
+gck_key_refuse_repair(const GckAdmission *admission, const GckRecord *latest)
+{
 	if (latest->receipt.retry == GCK_RETRY_NEVER || latest->receipt.retry == GCK_RETRY_NONE)
 		return gck_violation("not_repairable", "", "An earlier attempt was refused for good.");
-	if (needs_reviewer(latest) &&
-		(request->reviewer == NULL ||
-		 !gck_privilege_held(request->operation, GCK_PRIVILEGE_REVIEW, latest->key.tenant)))
+	if (latest->receipt.retry == GCK_RETRY_INSPECT && !latest->repairable &&
+		admission->record.reviewer == NULL)
 		return gck_violation(
 			"not_repairable", "",
 			"An earlier attempt broke a rule, and only a named reviewer may change it.");
@@ -193,30 +200,6 @@ refuse_repair(const GckAdmission *admission, const GckRecord *latest)
 	if (!gck_record_has_actor(latest, admission->record.actor))
 		return gck_violation("scope_changed", "", "A repair cannot change the actor.");
 	return NULL;
-}
-
-/* Would this caller be refused any repair of the record? */
-bool
-gck_key_is_closed(const GckAdmission *admission, const GckRecord *latest)
-{
-	return refuse_repair(admission, latest) != NULL;
-}
-
-/* The rules for repairs.  Where they take a reviewer, checks the name and puts it on the record. */
-GckViolation *
-gck_key_check_repair(GckAdmission *admission, const GckRecord *latest)
-{
-	const GckRequest *request = admission->request;
-	GckViolation *refusal = refuse_repair(admission, latest);
-
-	if (refusal == NULL && needs_reviewer(latest))
-	{
-		gck_privilege_require_reviewer(request->operation, latest->key.tenant, request->reviewer);
-		gck_check_name("reviewer", gck_approval_fold_name(request->reviewer), GCK_MAX_KEY);
-		gck_approval_require_another(request->reviewer, latest->actor);
-		admission->record.reviewer = request->reviewer;
-	}
-	return refusal;
 }
 
 /* gate_admit sees one call's history, so it cannot tell a repair from a copy of another call. */
@@ -261,7 +244,7 @@ check_repair(GckAdmission *admission, const GckRecord *latest, const pg_uuid_t *
 	else if (!gck_uuid_equal(named, latest->receipt.id))
 		refuse_because(admission, "key_reused", "A repair must name the key's latest receipt.",
 					   latest);
-	else if ((refusal = gck_key_check_repair(admission, latest)) != NULL)
+	else if ((refusal = gck_key_refuse_repair(admission, latest)) != NULL)
 		gck_verdict_refuse_key(admission, refusal->code, refusal->detail);
 	else if (admission->request->placement == NULL && has_other_calls(latest))
 		gck_verdict_refuse_key(admission, "not_repairable",
@@ -349,6 +332,7 @@ gck_key_place(GckAdmission *admission, const List *history)
 		return;
 	}
 	require_key(admission);
+	accept_reviewer(admission);
 	if (placement)
 	{
 		record->place = placement->place;

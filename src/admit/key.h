@@ -19,7 +19,6 @@ extern GckProgress gck_key_finish(GckAdmission *admission);
 
 /* For task.c. */
 extern void gck_key_repeat(GckAdmission *admission, const GckRecord *record);
-extern GckViolation *gck_key_check_repair(GckAdmission *admission, const GckRecord *latest);
 extern void gck_key_name_earlier(GckAdmission *admission, const GckRecord *earlier);
 
 /* Marks a stored receipt as one that is given again. */

@@ -56,9 +56,7 @@ static const Wording wordings[] = {
 	{GCK_GATE_RESPONSE, GCK_ROLLED_BACK, NULL,
 	 "It had no effect. Send it again unchanged, together with the other calls."},
 	{GCK_GATE_RESPONSE, GCK_DUPLICATE_CALL, NULL,
-	 "It repeats an earlier call of the same response, whose answer stands. Do not send it again."},
-	{GCK_GATE_IDEMPOTENCY, "key_reused", NULL,
-	 "This call had no effect, but an earlier one for the same request may have. Do not send it again."},
+	 "It had no effect, since it repeats an earlier call of the same response. See the answer to that one."},
 	{GCK_GATE_POLICY, "denied", "A person refused the proposal",
 	 "It had no effect, because a person refused it. Do not send it again."},
 	{GCK_GATE_POLICY, GCK_HOLD_EXPIRED, "No person approved the proposal in time",
@@ -67,6 +65,8 @@ static const Wording wordings[] = {
 
 static const Wording waiting = {
 	.detail = "It waits for a person's approval, and may yet take effect. Do not send it again."};
+static const Wording not_queued = {
+	.detail = "It had no effect. It needs a person's approval, and has not been sent for that."};
 static const Wording earlier_waiting = {
 	.title = "An earlier call for this waits for a person's approval",
 	.detail =
@@ -75,6 +75,12 @@ static const Wording earlier_done = {
 	.title = "This was done already",
 	.detail =
 		"An earlier call took effect, and this one changed nothing more. Do not send it again."};
+static const Wording key_done = {
+	.title = "This request was carried out already, by a different call",
+	.detail =
+		"An earlier call took effect, and this one changed nothing more. Do not send it again."};
+static const Wording earlier_unknown = {
+	.detail = "This call changed nothing, but an earlier one may have. Do not send it again."};
 
 /* The type of a receipt on which a gate failed.  Raises if the receipt was put together by hand. */
 static const ProblemType *
@@ -89,13 +95,13 @@ type_of(const GckReceipt *receipt)
 			errhint("Pass a receipt as it was returned."));
 }
 
-/* Do the rules that failed let the model try again?  Only the stored record says so. */
-static bool
-is_repairable(const GckReceipt *receipt, const GckRecord *record)
+/* The stored record, where the receipt alone does not say what comes next; otherwise NULL. */
+static const GckRecord *
+record_of(const GckReceipt *receipt)
 {
-	if (record == NULL && receipt->id && receipt->retry == GCK_RETRY_INSPECT)
-		record = gck_record_find(receipt->id);
-	return record && record->repairable;
+	if (receipt->id && (receipt->retry == GCK_RETRY_INSPECT || receipt->action == GCK_ACTION_HOLD))
+		return gck_record_find(receipt->id);
+	return NULL;
 }
 
 /* Did a reviewer's refusal end this hold?  A rule's own code may be "denied" too. */
@@ -117,18 +123,23 @@ earlier_action(const GckReceipt *receipt)
 
 /* Says what became of the call, and what to do next. */
 static Wording
-wording_of(const GckReceipt *receipt, bool repairable)
+wording_of(const GckReceipt *receipt, const GckRecord *record)
 {
 	const char *earlier = earlier_action(receipt);
 	const char *code = receipt->code ? receipt->code : "";
+	bool same_target = strcmp(code, GCK_ALREADY_DONE) == 0;
+	bool repairable = record && record->repairable;
 
+	/* A dry run, an atomic response and an attached row are answered without a reviewer. */
 	if (receipt->action == GCK_ACTION_HOLD)
-		return waiting;
+		return receipt->id && (record == NULL || record->expires_at != 0) ? waiting : not_queued;
 	if (earlier && strcmp(earlier, gck_action_names[GCK_ACTION_HOLD]) == 0)
 		return earlier_waiting;
-	if (earlier ? strcmp(earlier, gck_action_names[GCK_ACTION_COMMIT]) == 0
-				: receipt->gate == GCK_GATE_IDEMPOTENCY && strcmp(code, GCK_ALREADY_DONE) == 0)
-		return earlier_done;
+	if (earlier && strcmp(earlier, gck_action_names[GCK_ACTION_COMMIT]) == 0)
+		return same_target ? earlier_done : key_done;
+	if (!earlier && receipt->gate == GCK_GATE_IDEMPOTENCY &&
+		(same_target || strcmp(code, "key_reused") == 0))
+		return earlier_unknown;
 	for (size_t i = 0; i < lengthof(wordings); i++)
 		if (wordings[i].gate == receipt->gate && strcmp(wordings[i].code, code) == 0)
 			return wordings[i];
@@ -196,8 +207,8 @@ static GckDoc *
 describe_problem(const GckReceipt *receipt, const GckRecord *record)
 {
 	const ProblemType *type = type_of(receipt);
-	bool repairable = is_repairable(receipt, record);
-	Wording wording = wording_of(receipt, repairable);
+	bool repairable = record && record->repairable;
+	Wording wording = wording_of(receipt, record);
 	GckDoc *problem = gck_doc_object();
 
 	Assert(receipt->gate != GCK_GATE_NONE);
@@ -222,7 +233,9 @@ describe_problem(const GckReceipt *receipt, const GckRecord *record)
 char *
 gck_problem_text(const GckReceipt *receipt, const GckRecord *record)
 {
-	return receipt->gate == GCK_GATE_NONE ? NULL : gck_doc_text(describe_problem(receipt, record));
+	return receipt->gate == GCK_GATE_NONE
+			   ? NULL
+			   : gck_doc_text(describe_problem(receipt, record ? record : record_of(receipt)));
 }
 
 /* Adds a member, unless there is no value. */
@@ -243,7 +256,7 @@ reply_text(const GckReceipt *receipt)
 
 	if (receipt->gate != GCK_GATE_NONE)
 	{
-		reply = describe_problem(receipt, NULL);
+		reply = describe_problem(receipt, record_of(receipt));
 		put_jsonb(reply, "earlier", receipt->earlier);
 		return gck_doc_text(reply);
 	}

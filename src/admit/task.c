@@ -244,7 +244,6 @@ turn_away(GckAdmission *admission, GckViolation *violation, const GckRecord *ear
 
 	gck_verdict_add(admission, GCK_GATE_IDEMPOTENCY, violation);
 	gck_key_name_earlier(admission, earlier);
-	record->reviewer = NULL;
 	if (is_in_task(admission))
 		record->attempt = 0;
 	else if (record->repair_of)
@@ -328,7 +327,7 @@ check_rejections(GckAdmission *admission)
 			!gck_target_overlaps(admission, record) ||
 			is_superseded(records, foreach_current_index(cell)))
 			continue;
-		refusal = gck_key_check_repair(admission, record);
+		refusal = gck_key_refuse_repair(admission, record);
 		if (refusal)
 		{
 			turn_away(admission, refusal, NULL);

@@ -332,7 +332,7 @@ place_by_target(Placer *placer, GckCallState *call)
 			!(latest->target ? gck_target_overlaps(trial, latest)
 							 : gck_scope_overlaps(trial, latest->scope)))
 			continue;
-		if (gck_key_is_closed(trial, latest) || (history->offered && !history->taken))
+		if (gck_key_refuse_repair(trial, latest) || (history->offered && !history->taken))
 			return repair(placer, call, history);
 	}
 	return false;
