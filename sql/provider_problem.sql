@@ -50,3 +50,12 @@ SELECT gate, gate_reply(jsonb_populate_record(NULL::gate_receipt, jsonb_build_ob
            'action', 'reject', 'gate', gate, 'category', 'invariant_error', 'retry', 'inspect',
            'violations', '[{"detail": "shown", "disclose": true}, {"detail": "hidden"}]'::jsonb))) -> 'violations'
 FROM unnest('{authorization, business, policy}'::text[]) AS gate;
+
+-- A model's habits are answered with the mend. A required property cannot be left out.
+SELECT FROM gate_define('note', '1', '{"type": "object", "required": ["to"], "properties": {"to": {"type": "string"},
+    "email": {"type": "string", "format": "email"}, "lasts": {"type": "string", "format": "duration"},
+    "tags": {"anyOf": [{"type": "array", "items": {"type": "string"}}, {"type": "boolean"}]}}}');
+SELECT sent, gate_reply(r) -> 'violations' -> 0 ->> 'detail'
+FROM unnest(ARRAY['"{\"to\": \"a\"}"', '"a"', '{"to": null}', '{"to": "a", "email": null}', '{"to": "a", "email": ""}',
+                  '{"to": "a", "tags": "[]"}', '{"to": "a", "tags": null}', '{"to": "a", "tags": [null]}',
+                  '{"to": "a", "lasts": "PT1H30S"}', '{"to": "a", "lasts": "PT1H0M30S"}']) AS sent, gate_dry_run('note', sent) AS r;

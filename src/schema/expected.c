@@ -185,7 +185,7 @@ amount(GckRange range, bool is_min, const char *one, const char *many)
 					count == 1 ? one : many);
 }
 
-/* Words for a format, with its spelling if it is a date or a time. */
+/* Words for a format, with its spelling if it is a date, a time or a duration. */
 static const char *
 describe_format(GckJson name)
 {
@@ -197,6 +197,8 @@ describe_format(GckJson name)
 		form = " (YYYY-MM-DDThh:mm:ss, then Z or an offset)";
 	else if (gck_values_is_string(name, "time"))
 		form = " (hh:mm:ss, then Z or an offset)";
+	else if (gck_values_is_string(name, "duration"))
+		form = " (such as P3D, PT45M or PT1H0M30S, with no unit skipped between two others)";
 	return psprintf("must be a valid %s%s", gck_json_to_cstring(name), form);
 }
 

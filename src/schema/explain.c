@@ -12,6 +12,7 @@
 #include "schema/expected.h"
 #include "schema/explain.h"
 #include "schema/uri.h"
+#include "json/canonical.h"
 #include "json/pointer.h"
 
 /* The steps that a violation counts as, which bounds the memory for an unbounded list. */
@@ -23,6 +24,7 @@ typedef struct Path
 	const struct Path *parent;
 	GckJson key; /* absent for an element */
 	uint32 index;
+	const GckApplied *holder; /* the nodes of the enclosing value, where they are known */
 } Path;
 
 typedef struct Report
@@ -162,6 +164,43 @@ explain_false(Report *report, const GckApplication *entry, const Path *path)
 	add_violation(report, entry, NULL, path, is_held ? node->keyword : "false", detail);
 }
 
+/* Is the value a member that its object could do without? */
+static bool
+is_optional(const Report *report, const Path *path)
+{
+	if (path == NULL || path->holder == NULL || path->key.kind == GCK_JSON_ABSENT)
+		return false;
+	for (int i = 0; i < path->holder->count; i++)
+	{
+		const GckObjectRules *rules = &path->holder->entries[i].node->object;
+
+		gck_run_spend(report->run, rules->nproperties);
+		for (int j = 0; j < rules->nproperties; j++)
+			if (rules->properties[j].required &&
+				gck_json_equal(rules->properties[j].name, path->key))
+				return false;
+	}
+	return true;
+}
+
+/* Adds the mend for two habits of models: JSON inside a string, and a blank for an absent value. */
+static const char *
+with_mend(const Report *report, const GckNode *node, GckJson value, const Path *path,
+		  const char *detail)
+{
+	bool is_string = value.kind == GCK_JSON_STRING;
+
+	if (!report->contract)
+		return detail;
+	if (is_string && value.len > 0 && !(node->kinds & GCK_KIND(GCK_JSON_STRING)) &&
+		((value.data[0] == '{' && (node->kinds & GCK_KIND(GCK_JSON_OBJECT))) ||
+		 (value.data[0] == '[' && (node->kinds & GCK_KIND(GCK_JSON_ARRAY)))))
+		return psprintf("%s, not a string that spells one", detail);
+	if ((value.kind == GCK_JSON_NULL || (is_string && value.len == 0)) && is_optional(report, path))
+		return psprintf("%s; if there is no value, leave it out", detail);
+	return detail;
+}
+
 /* Reports a union of which no one branch was meant. */
 static void
 explain_union(Report *report, const GckApplication *entry, const GckUnion *choice, GckJson value,
@@ -190,7 +229,8 @@ explain_union(Report *report, const GckApplication *entry, const GckUnion *choic
 		add_keyword(report, entry, keyword, path,
 					psprintf("must match exactly one alternative, but matches %d", passed));
 	else if (listed == NIL)
-		add_violation(report, entry, keyword, path, "type", gck_expected_types(branches));
+		add_violation(report, entry, keyword, path, "type",
+					  with_mend(report, entry->node, value, path, gck_expected_types(branches)));
 	else
 		add_violation(report, entry, keyword, tag.kind != GCK_JSON_ABSENT ? &tag_path : path,
 					  ((const GckNode *) linitial(listed))->constant ? "const" : "enum",
@@ -320,7 +360,7 @@ explain_entry(Report *report, const GckApplication *entry, GckJson value, const 
 		if (!(faults & GCK_FAULT(fault)))
 			continue;
 		detail = gck_expected_fault(node, fault, &keyword);
-		add_keyword(report, entry, keyword, path, detail);
+		add_keyword(report, entry, keyword, path, with_mend(report, node, value, path, detail));
 		if (fault == GCK_FAULT_TYPE)
 			return;
 	}
@@ -368,7 +408,7 @@ explain_value(Report *report, GckApplied *set, const Path *path)
 
 	for (each = gck_children(set->value); gck_children_next(&each) && !is_finished(report);)
 	{
-		Path child_path = {path, each.key, each.index};
+		Path child_path = {path, each.key, each.index, set};
 		GckApplied child;
 
 		if (!gck_applied_descend(&child, set, &each) && closer != NULL)
