@@ -182,7 +182,8 @@ is_proposed(Node *node, Scope *scope)
 	if (!IsA(node, Var) && !IsA(node, CaseTestExpr) && !IsA(node, Param))
 		return expression_tree_walker(node, is_proposed, scope);
 
-	if (IsA(node, Var) && ((Var *) node)->varlevelsup == 0 && ((Var *) node)->varattno > 0)
+	if (scope->query && IsA(node, Var) && ((Var *) node)->varlevelsup == 0 &&
+		((Var *) node)->varattno > 0)
 		entry = rt_fetch(((Var *) node)->varno, scope->query->rtable);
 	if (entry && entry->rtekind == RTE_SUBQUERY)
 		return output_is_proposed(entry->subquery, entry->subquery->targetList,

@@ -1,7 +1,7 @@
 -- What the limits are tried against.
 CREATE TABLE inbox (proposal text, context jsonb);
 
-SELECT gate_define('any', '1', '{"type": "object", "properties": {"v": true}}');
+SELECT gate_define('any', '1', '{"type": "object", "properties": {"v": true}}', repeatable => true);
 SELECT gate_define('each', '1', '{"properties": {"v": {"items": {"type": "integer"}}}}', ARRAY[
     gate_each('e', 'p.v'), gate_rule('positive', 'business', 'e.value > 0')]);
 SELECT gate_define('nested', '1', '{"properties": {"v": {"items": {"items": {"type": "integer"}}}}}', ARRAY[

@@ -30,7 +30,7 @@ END;
 -- A shape for gate_admit, with an operation of its own.
 CREATE PROCEDURE proposal(name text, schema text, size int, input text, outcome text = 'commit', steps gate_step[] = '{}')
 BEGIN ATOMIC
-    SELECT gate_define(name, '1', schema::json, steps, keep => 'all');
+    SELECT gate_define(name, '1', schema::json, steps, keep => 'all', repeatable => true);
     INSERT INTO shape (name, size, input, call, outcome) VALUES (name, size, input, format(
         $$SELECT coalesce(code, action) FROM gate_admit(%L, $1, key => fresh())$$, name), outcome);
 END;
@@ -59,15 +59,16 @@ CALL proposal('a violation deep in unions', '{"anyOf": [{"type": "integer"}, {"t
 CALL proposal('many empty arrays', '{"items": {"type": "array"}}', 340000, $$array_of(n, '[]')$$);
 
 -- Numbers.
-CALL proposal('huge numbers with multipleOf', '{"items": {"multipleOf": 0.07}}', 170000, $$array_of(n, '7e998')$$);
-CALL proposal('tiny numbers with multipleOf', '{"items": {"not": {"multipleOf": 0.07}}}', 140000, $$array_of(n, '7e-998')$$);
+CALL proposal('numbers that print at length', '{"items": {"type": "number"}}', 170000, $$array_of(n, '7e998')$$, 'number_out_of_range');
+CALL proposal('huge numbers with multipleOf', '{"items": {"multipleOf": 0.07}}', 170000, $$array_of(n, '7e79')$$);
+CALL proposal('tiny numbers with multipleOf', '{"items": {"not": {"multipleOf": 0.07}}}', 140000, $$array_of(n, '7e-79')$$);
 CALL proposal('long numbers with multipleOf', '{"items": {"multipleOf": 0.07}}', 1000, $$array_of(n, repeat('7', 1000))$$);
-CALL proposal('huge integers', '{"items": {"type": "integer"}}', 170000, $$array_of(n, '7e998')$$, 'type');
+CALL proposal('huge integers', '{"items": {"type": "integer"}}', 170000, $$array_of(n, '7e79')$$, 'type');
 SELECT gate_define('versioned', '1', '{"properties": {"v": {"type": "string"}}}', version_field => 'v');
-CALL shape('huge numbers for a version', 170000, $$'{"v":' || array_of(n, '7e998') || '}'$$,
+CALL shape('huge numbers for a version', 170000, $$'{"v":' || array_of(n, '7e79') || '}'$$,
            $$SELECT code FROM gate_admit('versioned', $1, key => fresh())$$, 'unsupported_version');
 CALL proposal('huge numbers, held', '{"properties": {"a": {"items": {"type": "number"}}}}', 170000,
-              $$'{"a":' || array_of(n, '7e998') || '}'$$, 'short', ARRAY[gate_rule('short', 'policy', 'jsonb_array_length(p.a) < 9')]);
+              $$'{"a":' || array_of(n, '7e79') || '}'$$, 'short', ARRAY[gate_rule('short', 'policy', 'jsonb_array_length(p.a) < 9')]);
 
 -- Keywords that compare values.
 CALL proposal('uniqueItems over numbers', '{"uniqueItems": true}', 150000, $$array_of(n, '%s')$$);
@@ -120,7 +121,7 @@ CALL proposal('one row on every line', :'lines', 1000, $$'{"lines":' || array_of
 -- Responses.
 SELECT gate_define('tool', '1', :'lines', ARRAY[
     gate_each('line', 'p.lines', min => 0), gate_lock('a', 'article', 'a.id = line.value', owner => 'true', mode => 'share'),
-    gate_effect('INSERT INTO sink (id) VALUES (a.id)', may_be_empty => true)]);
+    gate_effect('INSERT INTO sink (id) VALUES (a.id)', may_be_empty => true)], repeatable => true);
 CREATE FUNCTION respond(response text, key text = fresh(), atomic boolean = false, repair_of uuid[] = NULL) RETURNS text LANGUAGE sql
 RETURN (SELECT string_agg(DISTINCT coalesce((receipt).code, (receipt).action), ' ')
         FROM gate_admit_response('{tool}', 'anthropic', response, key => key, atomic => atomic, repair_of => repair_of));
