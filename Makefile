@@ -67,6 +67,15 @@ $(INSTALL_SQL): $(INSTALL_PARTS) build/parts
 $(UPDATE_SQL): sql/update/assemble sql/$(EXTENSION)--$(LAST_RELEASE).sql $(INSTALL_SQL) $(UPDATE_PARTS)
 	perl $^ > $@
 
+# A folder for PostgreSQL 18's extension_control_path (share) and dynamic_library_path (lib), as
+# CloudNativePG mounts one.  "system" has the libraries that a server's image may lack.
+LAYOUT = build/layout
+
+layout: all
+	install -D -m 644 -t '$(LAYOUT)/share/extension' $(EXTENSION).control $(DATA) $(DATA_built)
+	install -D -m 755 -t '$(LAYOUT)/lib' $(shlib)
+	install -D -m 755 -t '$(LAYOUT)/system' $$(ldd ./$(shlib) | awk '/libjson-c|libpcre2/ { print $$3 }')
+
 -include $(OBJS:.o=.d)
 endif
 
@@ -108,4 +117,4 @@ format:
 deb dist:
 	@test/package/build $@ $(EXTVERSION)
 
-.PHONY: $(STANDALONE) FORCE
+.PHONY: $(STANDALONE) layout FORCE

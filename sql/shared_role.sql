@@ -5,30 +5,28 @@ CREATE ROLE regress_owner;
 CREATE ROLE regress_user;
 GRANT EXECUTE ON FUNCTION gate_define TO regress_owner;
 GRANT CREATE ON SCHEMA public TO regress_owner, regress_user;
-CREATE FUNCTION uid() RETURNS text LANGUAGE sql STABLE RETURN nullif(current_setting('request.user', true), '');
+CREATE SCHEMA auth AUTHORIZATION regress_owner;
 SET ROLE regress_owner;
-CREATE TABLE accounts (id text PRIMARY KEY, name text, team text);
-INSERT INTO accounts VALUES ('ann', 'Ann', 'red'), ('bob', 'Bob', 'blue');
-ALTER TABLE accounts ENABLE ROW LEVEL SECURITY;
-CREATE POLICY own ON accounts USING (id = uid());
-GRANT SELECT ON accounts TO regress_user;
-SELECT FROM gate_define('rename', '1', '{"type": "object", "required": ["name"], "properties": {"name": {"type": "string"}}}',
-    ARRAY[gate_lock('a', 'accounts', 'a.id = ctx.actor', owner => 'true'),
-          gate_rule('polite', 'policy', $$p.name <> 'Boss'$$),
-          gate_effect('UPDATE accounts SET name = p.name WHERE id = a.id RETURNING id, name')]);
-SELECT gate_grant('rename', 'regress_user', privilege, context_sql => $$jsonb_build_object('tenant', uid(), 'actor', uid()) -- both$$)
-FROM unnest('{admit, audit}'::text[]) AS privilege;
+GRANT USAGE ON SCHEMA auth TO PUBLIC;
+CREATE FUNCTION auth.uid() RETURNS uuid LANGUAGE sql STABLE RETURN nullif(current_setting('request.user', true), '')::uuid;
+\set ECHO none
+\set recipe `sed s/authenticated/regress_user/ examples/shared-role.sql`
+:recipe
+\set ECHO all
+\set ann aaaaaaaa-0000-0000-0000-000000000000
+\set bob bbbbbbbb-0000-0000-0000-000000000000
+INSERT INTO accounts VALUES (:'ann', 'Ann'), (:'bob', 'Bob');
 \set rename 'SELECT action, result, replayed FROM gate_admit(''rename'', ''{"name": "New"}'', key => ''k'')'
 
 SET ROLE regress_user;
-SET request."user" = 'ann';
+SET request."user" = :'ann';
 :rename;
 :rename;
 
 -- Nobody acts as another, replays her key or reads her receipts.
-SET request."user" = 'bob';
-SELECT outcome($$SELECT gate_admit('rename', '{"name": "Mine"}', '{"actor": "ann"}', 'x')$$);
-SELECT outcome($$SELECT gate_dry_run('rename', '{"name": "New"}', '{"tenant": "ann"}')$$);
+SET request."user" = :'bob';
+SELECT outcome($$SELECT gate_admit('rename', '{"name": "Mine"}', '{"actor": "aaaaaaaa-0000-0000-0000-000000000000"}', 'x')$$);
+SELECT outcome($$SELECT gate_dry_run('rename', '{"name": "New"}', '{"tenant": "aaaaaaaa-0000-0000-0000-000000000000"}')$$);
 SELECT count(*) FROM gate_receipts;
 :rename;
 SELECT count(*) FROM gate_receipts;
@@ -40,11 +38,12 @@ SELECT outcome($$SELECT gate_admit('rename', '{"name": "New"}', '{"tenant": null
 SELECT count(*) FROM gate_receipts;
 
 -- The caller's search path does not choose the function.
-SET request."user" = 'bob';
+SET request."user" = :'bob';
 RESET ROLE;
 CREATE SCHEMA regress_own AUTHORIZATION regress_user;
 SET ROLE regress_user;
-CREATE FUNCTION regress_own.uid() RETURNS text LANGUAGE sql RETURN 'ann';
+CREATE FUNCTION regress_own.jsonb_build_object(text, uuid, text, uuid) RETURNS jsonb LANGUAGE sql
+RETURN jsonb_build_object('tenant', :'ann', 'actor', :'ann');
 SET search_path = regress_own, public;
 :rename;
 RESET search_path;
@@ -53,10 +52,10 @@ RESET search_path;
 SET ROLE regress_owner;
 SELECT gate_grant('rename', 'regress_user', 'review', '{"actor": 7}', $$(SELECT json_build_object('tenant', id) FROM accounts)$$);
 SET ROLE regress_user;
-SELECT id AS held FROM gate_admit('rename', '{"name": "Boss"}', key => 'h') \gset
-SET request."user" = 'ann';
+SELECT id AS held FROM gate_admit('rename', '{"name": "Support"}', key => 'h') \gset
+SET request."user" = :'ann';
 SELECT count(*), outcome(format('SELECT gate_approve(%L, %L)', :'held', '7')) FROM gate_holds;
-SET request."user" = 'bob';
+SET request."user" = :'bob';
 SELECT count(*), outcome(format('SELECT gate_approve(%L, %L)', :'held', 'other')) FROM gate_holds;
 SELECT action FROM gate_approve(:'held', '7');
 
@@ -75,19 +74,19 @@ BEGIN
 END $$;
 CALL try('writes()');
 CALL try($$jsonb_build_object('actor', set_config('request.user', 'ann', false))$$);
-SELECT uid(), current_setting('transaction_read_only');
+SELECT auth.uid(), current_setting('transaction_read_only');
 
 -- Mistakes.
 CALL try('nonesuch()');
 CALL try($$'{}'); SELECT ('{}'$$);
 CALL try($$'{}'), ('{}'$$);
 CALL try('42');
-CALL try('to_jsonb(uid())');
+CALL try('to_jsonb(auth.uid())');
 CALL try('NULL');
 CALL try($$'{}'$$);
 CALL try($$unnest(ARRAY['{"actor": "ann"}', '{"actor": "bob"}'])$$);
-CALL try($$jsonb_build_object('actor', uid())$$);
-CALL try($$jsonb_build_object('actor', uid())$$, 'audit');
+CALL try($$jsonb_build_object('actor', auth.uid())$$);
+CALL try($$jsonb_build_object('actor', auth.uid())$$, 'audit');
 
 RESET ROLE;
 SET client_min_messages = warning;
