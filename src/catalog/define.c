@@ -20,6 +20,7 @@
 #include "catalog/privilege.h"
 #include "contract/contract.h"
 #include "json/builder.h"
+#include "json/convert.h"
 #include "json/parse.h"
 
 /* A key's history is numbered in a smallint, and holds take places in it too. */
@@ -197,6 +198,26 @@ insert_version(const GckDefinition *definition, const char *context, const Jsonb
 	CommandCounterIncrement();
 }
 
+/* Raises because a version is defined again, with other text or under other settings. */
+static void
+refuse_other_content(const GckOperation *operation, const GckVersion *version, bool same_text)
+{
+	GckJson settings = gck_json_root(version->settings);
+
+	ereport(
+		ERROR, errcode(ERRCODE_DUPLICATE_OBJECT),
+		errmsg("version \"%s\" of operation \"%s\" already exists with other content",
+			   version->name, operation->name),
+		same_text
+			? errdetail(
+				  "Its text can mean something else here than under search path \"%s\" and time zone \"%s\".",
+				  gck_json_to_cstring(gck_json_get(settings, "search_path")),
+				  gck_json_to_cstring(gck_json_get(settings, "TimeZone")))
+			: 0,
+		errhint(same_text ? "Set those first, or give each schema an operation of its own."
+						  : "Define a new version or, during development, pass replace => true."));
+}
+
 /*
  * Checks and stores a version, in the state "retired", and gives its hash.  Returns false if it
  * was there already with the same content.
@@ -208,6 +229,7 @@ gck_define(const GckDefinition *definition, GckDigest *hash)
 	const GckOperation *operation;
 	const GckVersion *version;
 	Jsonb *steps;
+	bool same_text;
 
 	check_options(definition);
 	steps = store_steps(definition);
@@ -215,13 +237,11 @@ gck_define(const GckDefinition *definition, GckDigest *hash)
 
 	operation = claim(definition->operation);
 	version = gck_version_find(operation, definition->version);
-	if (version && gck_digest_equal(&version->hash, hash))
+	same_text = version && gck_digest_equal(&version->hash, hash);
+	if (same_text && gck_contract_means_the_same(operation, version))
 		return false;
 	if (version && !definition->replace)
-		ereport(ERROR, errcode(ERRCODE_DUPLICATE_OBJECT),
-				errmsg("version \"%s\" of operation \"%s\" already exists with other content",
-					   definition->version, definition->operation),
-				errhint("Define a new version or, during development, pass replace => true."));
+		refuse_other_content(operation, version, same_text);
 	if (version)
 		gck_define_drop(operation, definition->version);
 

@@ -90,6 +90,7 @@ make_version(const GckValue *row)
 	version->was_enforced = DatumGetBool(row[9].datum);
 	version->description = gck_value_text(row[10]);
 	version->repeatable = DatumGetBool(row[11].datum);
+	version->settings = DatumGetJsonbPCopy(row[12].datum);
 	return version;
 }
 
@@ -115,7 +116,7 @@ read_operation(const char *name)
 		gck_private_select("SELECT owner FROM gatecheck.operation WHERE operation = $1", 1, &key);
 	List *versions = gck_private_select(
 		"SELECT version, id, hash, state, version_field, require_key, max_attempts, keep, hold_for, "
-		"enforced_order IS NOT NULL, description, repeatable FROM gatecheck.version "
+		"enforced_order IS NOT NULL, description, repeatable, settings FROM gatecheck.version "
 		"WHERE operation = $1 ORDER BY enforced_order DESC NULLS LAST, defined_at DESC",
 		1, &key);
 	List *grants;

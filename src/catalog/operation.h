@@ -56,6 +56,7 @@ typedef struct GckVersion
 	GckKeep keep;
 	Interval hold_for;
 	const char *description; /* the tool's, for a schema that has none; or NULL */
+	const Jsonb *settings;	 /* the search path, time zone and so on that it was defined under */
 	bool repeatable;		 /* its effect is safe to run again on the same target */
 } GckVersion;
 

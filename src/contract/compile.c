@@ -147,8 +147,9 @@ compile(void *arg)
 	MemoryContext scratch = MemoryContextSwitchTo(contract->ref.memory);
 	GckRunAs run_as;
 
-	contract->environment =
-		gck_environment_create(contract->owner, gck_value_pointer(job->source[SOURCE_SETTINGS]));
+	contract->environment = gck_environment_create(
+		contract->owner, job->compiler.trial ? job->compiler.trial->settings
+											 : gck_value_pointer(job->source[SOURCE_SETTINGS]));
 	contract->judging = gck_plans_create(contract->environment);
 	contract->writing = gck_plans_create(contract->environment);
 	if (job->defining)
@@ -162,7 +163,7 @@ compile(void *arg)
 		ereport(
 			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 			errmsg("the role that owned operation \"%s\" has been dropped", contract->operation),
-			errhint("A superuser can remove it with gate_drop; it can then be defined anew."));
+			errhint("A superuser can give it to another role with gate_set_owner."));
 
 	gck_run_as_enter(&run_as, contract->environment);
 	gck_run_as_impose_all(contract->environment);
@@ -198,21 +199,28 @@ name_the_step(const GckCompiler *compiler, ErrorData *error)
 	}
 	error->cursorpos = 0;
 
+	/* The server's own hint is to turn row security off. */
+	if (error->funcname && strcmp(error->funcname, "check_enable_rls") == 0)
+		error->hint = pstrdup(
+			"A contract must see every row.  Give the operation to a role that has BYPASSRLS, with gate_set_owner, or define it as one.");
 	if (error->hint == NULL && compiler->draft)
 		error->hint = psprintf(
 			"Mend this step of version \"%s\" of operation \"%s\", or the objects that it names.",
 			contract->version, contract->operation);
 }
 
-/* The contract belongs to the current memory context. */
+/* Compiles a version into a child of the current memory context.  "trial" may be NULL. */
 GckContract *
-gck_compile(const GckOperation *operation, const GckVersion *version, bool defining)
+gck_compile_on_trial(const GckOperation *operation, const GckVersion *version, bool defining,
+					 GckTrial *trial)
 {
 	GckContract *contract = gck_refcount_create(sizeof(GckContract), operation->name);
 	MemoryContext scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "gatecheck compiler", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(scratch);
-	Job job = {.compiler.contract = contract, .version = version, .defining = defining};
+	Job job = {.compiler = {.contract = contract, .trial = trial},
+			   .version = version,
+			   .defining = defining};
 	ErrorData *error;
 
 	job.source = read_source(operation, version);
@@ -230,4 +238,11 @@ gck_compile(const GckOperation *operation, const GckVersion *version, bool defin
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(scratch);
 	return contract;
+}
+
+/* Compiles a version under its stored settings. */
+GckContract *
+gck_compile(const GckOperation *operation, const GckVersion *version, bool defining)
+{
+	return gck_compile_on_trial(operation, version, defining, NULL);
 }

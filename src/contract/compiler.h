@@ -24,10 +24,19 @@ typedef struct GckDraft
 	List *changed;	 /* an effect's: the names of the columns that it updates */
 } GckDraft;
 
+/* Compiling under chosen settings, to see what the contract's text would mean there. */
+typedef struct GckTrial
+{
+	const Jsonb *settings;
+	MemoryContext memory;
+	List *trees; /* each fragment as analyzed and rewritten, in that memory */
+} GckTrial;
+
 typedef struct GckCompiler
 {
 	GckContract *contract;
 	List *drafts;
+	GckTrial *trial; /* or NULL */
 
 	/* What is being compiled, for errors. */
 	GckDraft *draft;
@@ -43,6 +52,11 @@ typedef struct GckCompiler
 /* compile.c */
 extern GckContract *gck_compile(const GckOperation *operation, const GckVersion *version,
 								bool defining);
+extern GckContract *gck_compile_on_trial(const GckOperation *operation, const GckVersion *version,
+										 bool defining, GckTrial *trial);
+
+/* meaning.c */
+extern void gck_meaning_note(const GckCompiler *compiler, const Node *analyzed);
 
 /* steps.c */
 extern void gck_steps_read(GckCompiler *compiler, GckJson steps);

@@ -196,4 +196,6 @@ extern bool gck_contract_is_stale(const GckContract *contract);
 /* Compiles a version afresh, with the notices that are due when it is defined. */
 extern void gck_contract_check(const GckOperation *operation, const GckVersion *version);
 
+extern bool gck_contract_means_the_same(const GckOperation *operation, const GckVersion *version);
+
 #endif

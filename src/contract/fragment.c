@@ -91,6 +91,7 @@ gck_fragment_expression(GckCompiler *compiler, const char *text, GckPurity purit
 	gck_purity_check_literals(compiler, expr);
 	if (type != BOOLOID)
 		gck_rounding_guard(compiler, expr);
+	gck_meaning_note(compiler, expr);
 	return (Expr *) expr;
 }
 
@@ -115,6 +116,7 @@ gck_fragment_statement(GckCompiler *compiler, const char *text)
 	gck_literal_settle(compiler, (Node *) query);
 	gck_purity_check_literals(compiler, (Node *) query);
 	gck_rounding_guard(compiler, (Node *) query);
+	gck_meaning_note(compiler, (Node *) query);
 	return query;
 }
 
