@@ -76,6 +76,7 @@ gck_key_fingerprint(const GckRequest *request, const Jsonb *proposal, const Json
 		appendBinaryStringInfo(&content, (const char *) &of_bytes, sizeof(of_bytes));
 	}
 	gck_digest(content.data, content.len, digest);
+	pfree(content.data);
 	return digest;
 }
 
