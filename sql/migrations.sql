@@ -76,6 +76,8 @@ CREATE TEMP TABLE tickets (id int);
 DROP TABLE tickets;
 SELECT * FROM gate_check();
 RESET ROLE;
+SELECT gate_grant('open', 'regress_stranger');
+SELECT gate_revoke('open', 'regress_stranger');
 SELECT * FROM gate_check();
 SELECT gate_detach('refunds');
 

@@ -179,7 +179,13 @@ add_command(Node *command)
 	else if (IsA(command, RangeVar))
 		add_object(RelationRelationId, RangeVarGetRelid((RangeVar *) command, NoLock, true));
 	else if (IsA(command, ObjectWithArgs))
-		add_name(NULL, strVal(llast(((ObjectWithArgs *) command)->objname)), false);
+	{
+		char *schema;
+		char *name;
+
+		DeconstructQualifiedName(((ObjectWithArgs *) command)->objname, &schema, &name);
+		add_name(schema, name, false);
+	}
 	else if (IsA(command, String))
 		add_name(strVal(command), NULL, false);
 	else if (IsA(command, GrantStmt) && !((GrantStmt *) command)->is_grant)
