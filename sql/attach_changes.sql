@@ -1,6 +1,8 @@
 -- An attachment follows its contract, its tables and its grants as they change.
 \i test/fixtures/fresh.sql
 \i test/fixtures/effect_tables.sql
+-- The check of DDL compiles attachments too, and would hide a change that the cache had missed.
+ALTER EVENT TRIGGER gatecheck_ddl DISABLE;
 CREATE TABLE refunds (order_id int, amount numeric, status text DEFAULT 'open', kind text, tenant text DEFAULT 't1',
                       note text, id int GENERATED ALWAYS AS IDENTITY) PARTITION BY LIST (order_id);
 CREATE TABLE refunds_1 PARTITION OF refunds DEFAULT;
@@ -17,6 +19,12 @@ SELECT gate_attach('refunds', 'refund', context => $$jsonb_build_object('tenant'
 \set change 'SELECT attempts($$UPDATE refunds SET status = md5(status)$$, $$UPDATE refunds SET kind = clock_timestamp()$$, $$UPDATE refunds SET note = clock_timestamp(), id = DEFAULT$$)'
 :change;
 CREATE OR REPLACE VIEW counted AS SELECT order_id, amount FROM refunds WHERE kind IS DISTINCT FROM 'gift';
+:change;
+-- The same goes for what an effect reads.
+CREATE VIEW noted AS SELECT FROM refunds WHERE status = 'noted';
+SELECT define_refund(:insert, '1b', ARRAY[gate_effect('SELECT count(*) FROM noted')]);
+:change;
+CREATE OR REPLACE VIEW noted AS SELECT FROM refunds WHERE kind = 'noted';
 :change;
 -- A stored function may read any of them.
 CREATE FUNCTION paid(id int) RETURNS numeric LANGUAGE plpgsql STABLE AS 'BEGIN RETURN 0; END';
@@ -36,12 +44,22 @@ CREATE OR REPLACE FUNCTION tenant(given text) RETURNS text LANGUAGE sql IMMUTABL
 CREATE OR REPLACE FUNCTION tenant(given text) RETURNS text LANGUAGE sql IMMUTABLE RETURN given;
 :add;
 
--- So are changes to a table that the contract does not name: the partition's, and its parent's.
+-- An observed version's INSERT is compiled apart, and follows what it reads too.
+CREATE VIEW trial AS SELECT 1 AS share;
+SELECT define_refund('INSERT INTO refunds (order_id, amount) VALUES (o.id, p.amount * (TABLE trial))', 'trial', state => 'observe');
+:add;
+CREATE OR REPLACE VIEW trial AS SELECT 2 AS share;
+:add;
+SELECT action, code FROM gate_receipts WHERE version = 'trial' ORDER BY action;
+SELECT gate_set_state('refund', 'trial', 'retired');
+
+-- The next row also sees changes to a table that the contract does not name: the partition's, and its parent's.
 SELECT define('plain', 'SELECT 1');
 CREATE TABLE events (id int, region int) PARTITION BY LIST (region);
 CREATE TABLE events_1 PARTITION OF events FOR VALUES IN (1);
 CREATE TABLE events_2 PARTITION OF events FOR VALUES IN (2);
-SELECT gate_attach('events', 'plain'), try('INSERT INTO events VALUES (1, 1)');
+SELECT gate_attach('events', 'plain');
+INSERT INTO events VALUES (1, 1);
 ALTER TABLE events_1 DISABLE TRIGGER gate_attach_settle;
 SELECT try('INSERT INTO events VALUES (2, 1)');
 ALTER TABLE events_1 ENABLE TRIGGER gate_attach_settle;
