@@ -170,7 +170,10 @@ analyze_lookup(GckCompiler *compiler, const GckStep *step, bool with_owner)
 	return gck_fragment_statement(compiler, sql.data);
 }
 
-/* Returns the top of the table's tree, and makes the plans go stale if that becomes another. */
+/*
+ * Returns the top of the table's tree, and makes the plans go stale if that becomes another.  The
+ * plans lock it too, since an admission looks up its name.
+ */
 static Oid
 watch_ancestors(GckPlans *plans, Oid relid)
 {
@@ -179,7 +182,7 @@ watch_ancestors(GckPlans *plans, Oid relid)
 	while ((parents = gck_inheritance_parents(relid)) != NIL)
 	{
 		relid = linitial_oid(parents);
-		gck_plans_watch_relation(plans, relid);
+		gck_plans_add_relation(plans, relid, AccessShareLock);
 	}
 	return relid;
 }

@@ -178,7 +178,7 @@ match_name(const List *names, const char *name)
 {
 	int position = gck_name_match(names, name).position;
 
-	return position < 0 ? NULL : list_nth(names, position);
+	return names == NIL || position < 0 ? NULL : list_nth(names, position);
 }
 
 /* The names of a table's columns. */
