@@ -12,7 +12,7 @@
  */
 #include "postgres.h"
 
-#include "miscadmin.h"
+#include "access/transam.h"
 #include "storage/lmgr.h"
 
 #include "admit/key.h"
