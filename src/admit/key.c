@@ -101,6 +101,7 @@ void
 gck_key_name_earlier(GckAdmission *admission, const GckRecord *earlier)
 {
 	Assert(admission->record.receipt.gate == GCK_GATE_IDEMPOTENCY);
+	earlier = earlier ? gck_record_whole(earlier) : NULL;
 	if (earlier == NULL || !gck_record_has_actor(earlier, admission->record.actor))
 		return;
 	admission->record.earlier = earlier->receipt.id;
@@ -146,8 +147,8 @@ gck_key_repeat(GckAdmission *admission, const GckRecord *record)
 	if (record == NULL)
 		return;
 	admission->replay = palloc(sizeof(GckRecord));
-	*admission->replay = *record;
-	admission->replay->receipt.proposal = replayed_proposal(admission, record);
+	*admission->replay = *gck_record_whole(record);
+	admission->replay->receipt.proposal = replayed_proposal(admission, admission->replay);
 }
 
 /* The last record of the attempt that this call repeats; NULL if it repeats none. */

@@ -376,9 +376,7 @@ gck_task_finish(GckAdmission *admission)
 	}
 	if (trail->stored > 0 && (list_length(trail->records) < trail->stored ||
 							  !gck_record_protect(list_nth(trail->records, trail->stored - 1))))
-		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
-				errmsg("could not serialize access due to concurrent pruning of the task"),
-				errhint("Retry the transaction with the same task."));
+		gck_record_lost_to_pruning();
 	trail->records_added = ++records_added;
 	return GCK_PROCEED;
 }

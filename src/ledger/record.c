@@ -16,6 +16,7 @@
 #include "access/xact.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
+#include "utils/datum.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
@@ -253,6 +254,78 @@ read_record(const GckValue *row, HeapTuple tuple)
 	return record;
 }
 
+/* A copy of one column of the row in the slot, whose type is passed by reference; or NULL. */
+static void *
+copy_column(TupleTableSlot *slot, int column)
+{
+	int index = receipts.numbers[column] - 1;
+
+	Assert(index < slot->tts_nvalid);
+	if (slot->tts_isnull[index])
+		return NULL;
+	if (column == ID)
+		return DatumGetPointer(datumCopy(slot->tts_values[index], false, UUID_LEN));
+	return PG_DETOAST_DATUM_COPY(slot->tts_values[index]);
+}
+
+/* The same for a digest. */
+static const GckDigest *
+copy_digest(TupleTableSlot *slot, int column)
+{
+	bytea *value = copy_column(slot, column);
+
+	return value ? (const GckDigest *) VARDATA(value) : NULL;
+}
+
+/*
+ * Of a task's commit, reads only what later calls are compared with: a long task is mostly commits,
+ * and each call reads them all.  Returns NULL for any other record.
+ */
+static GckRecord *
+skim_commit(TupleTableSlot *slot, const GckKey *key)
+{
+	const AttrNumber *numbers = receipts.numbers;
+	GckRecord *record;
+
+	slot_getallattrs(slot);
+	if (!slot->tts_isnull[numbers[GATE] - 1])
+		return NULL;
+	record = palloc0(sizeof(GckRecord));
+	record->skimmed = true;
+	record->receipt.id = copy_column(slot, ID);
+	record->receipt.action = GCK_ACTION_COMMIT;
+	record->receipt.gate = GCK_GATE_NONE;
+	record->key = *key;
+	record->key.operation = TextDatumGetCString(slot->tts_values[numbers[OPERATION] - 1]);
+	record->key.call = DatumGetInt32(slot->tts_values[numbers[TASK_CALL] - 1]);
+	record->contract_hash = copy_digest(slot, CONTRACT_HASH);
+	record->fingerprint = copy_digest(slot, FINGERPRINT);
+	record->content = copy_digest(slot, CONTENT);
+	record->target = copy_column(slot, TARGET);
+	record->position = slot->tts_tid;
+	return record;
+}
+
+/* The whole of a record, which may have been skimmed. */
+const GckRecord *
+gck_record_whole(const GckRecord *record)
+{
+	const GckRecord *whole = record->skimmed ? gck_record_find(record->receipt.id) : record;
+
+	if (whole == NULL)
+		gck_record_lost_to_pruning();
+	return whole;
+}
+
+/* Raises a serialization failure for a task that was pruned after it had been read. */
+void
+gck_record_lost_to_pruning(void)
+{
+	ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+			errmsg("could not serialize access due to concurrent pruning of the task"),
+			errhint("Retry the transaction with the same task."));
+}
+
 /* Above READ COMMITTED, raises if the record was committed after the transaction's snapshot. */
 static void
 check_in_snapshot(HeapTuple tuple)
@@ -263,7 +336,7 @@ check_in_snapshot(HeapTuple tuple)
 		XidInMVCCSnapshot(inserter, GetTransactionSnapshot()))
 		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
 				errmsg("could not serialize access due to concurrent use of the key"),
-				errhint("Retry the transaction with the same key."));
+				errhint("Retry the transaction with the same key or task."));
 }
 
 /*
@@ -271,11 +344,10 @@ check_in_snapshot(HeapTuple tuple)
  * one's transaction, which may be a long gate_prune.
  */
 static bool
-is_expiry(const GckValue *row)
+is_expiry(const GckReceipt *receipt)
 {
-	return strcmp(gck_value_text(row[ACTION]), gck_action_names[GCK_ACTION_REJECT]) == 0 &&
-		   strcmp(gck_value_text(row[GATE]), gck_gate_names[GCK_GATE_POLICY]) == 0 &&
-		   strcmp(gck_value_text(row[CODE]), GCK_HOLD_EXPIRED) == 0;
+	return receipt->action == GCK_ACTION_REJECT && receipt->gate == GCK_GATE_POLICY &&
+		   strcmp(receipt->code, GCK_HOLD_EXPIRED) == 0;
 }
 
 /*
@@ -361,11 +433,14 @@ scan_once(Relation table, const GckKey *key, bool every_call, List **records, bo
 	{
 		HeapTuple tuple = ExecFetchSlotHeapTuple(slot, false, NULL);
 		bool committed = !TransactionIdIsValid(dirty.xmin);
-		const GckValue *row = gck_table_read(&receipts, table, tuple);
+		GckRecord *record = key->task && every_call ? skim_commit(slot, key) : NULL;
+		bool certain;
+
+		if (record == NULL)
+			record = read_record(gck_table_read(&receipts, table, tuple), tuple);
 
 		/* Only pruning and erasure update a record, and they leave its verdict alone. */
-		bool certain = (tuple->t_data->t_infomask & HEAP_UPDATED) != 0 || is_expiry(row);
-
+		certain = (tuple->t_data->t_infomask & HEAP_UPDATED) != 0 || is_expiry(&record->receipt);
 		if (!certain && !committed)
 		{
 			busy = dirty.xmin;
@@ -373,7 +448,7 @@ scan_once(Relation table, const GckKey *key, bool every_call, List **records, bo
 		}
 		if (!certain)
 			check_in_snapshot(tuple);
-		*records = append_once(*records, read_record(row, tuple), committed);
+		*records = append_once(*records, record, committed);
 	}
 	ExecDropSingleTupleTableSlot(slot);
 	gck_index_end(scan);

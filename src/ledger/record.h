@@ -8,6 +8,7 @@
 #include "nodes/pg_list.h"
 #include "storage/itemptr.h"
 
+#include "base/compat.h"
 #include "ledger/receipt.h"
 #include "json/canonical.h"
 
@@ -59,6 +60,7 @@ typedef struct GckRecord
 	TimestampTz expires_at; /* of a hold; otherwise 0 */
 
 	ItemPointerData position; /* where it was read from */
+	bool skimmed;			  /* a task's commit, of which only the id, key and digests were read */
 } GckRecord;
 
 /* Either actor may be absent. */
@@ -73,6 +75,8 @@ extern bool gck_record_lost_key(const ErrorData *error);
 extern List *gck_record_history(const GckKey *key);
 extern TransactionId gck_record_histories(const GckKey *key, List **records);
 extern bool gck_record_protect(const GckRecord *record);
+extern const GckRecord *gck_record_whole(const GckRecord *record);
+pg_noreturn extern void gck_record_lost_to_pruning(void);
 extern GckRecord *gck_record_find(const pg_uuid_t *id);
 extern int gck_record_count_refusals(const GckKey *key, int limit);
 
