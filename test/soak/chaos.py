@@ -1,6 +1,5 @@
 """What happens to the server while the clients work."""
 
-import time
 from collections import Counter
 
 from client import Client
@@ -15,7 +14,7 @@ class Chaos(Client):
 
     def __init__(self, soak):
         super().__init__(soak, 0, "postgres")
-        self.serial = 10
+        self.serial, self.offered = 10, True
         self.columns = Counter()
 
     def signal(self, function):
@@ -25,6 +24,12 @@ class Chaos(Client):
     def version(self):
         state = self.random.choice(["enforce", "enforce", "observe"])
         return f"CALL release('{self.random.choice(list(BOOKS))}', {self.serial}, '{state}')"
+
+    def coming_or_going(self):
+        self.offered = not self.offered
+        if self.offered:
+            return f"CALL release('goodwill', {self.serial}, 'enforce')"
+        return f"CALL withdraw('goodwill', dropping => {self.random.random() < 0.5})"
 
     def alteration(self):
         table = self.random.choice(TABLES)
@@ -49,14 +54,15 @@ class Chaos(Client):
                 ("cancels", lambda: self.signal("pg_cancel_backend")),
                 ("terminations", lambda: self.signal("pg_terminate_backend")),
                 ("versions", self.version),
+                ("comings and goings", self.coming_or_going),
                 ("alterations", self.alteration),
             ],
-            [40, 6, 3, 3],
+            [40, 6, 12, 12, 3],
         )[0]
-        statement, began = statement(), time.monotonic()
+        statement = statement()
         try:
             yield from self.query(statement)
             self.soak.counts[kind] += 1
         except Error as error:
-            self.note(error, statement, began)
+            self.note(error, statement)
             yield from self.recover()

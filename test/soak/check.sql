@@ -29,6 +29,14 @@ CREATE SCHEMA fault;
 CREATE VIEW fault."no order, invoice or budget is overdrawn" AS
 SELECT * FROM spent WHERE amount > 100;
 
+CREATE VIEW fault."each sum that was read held every earlier entry" AS
+SELECT * FROM (
+    SELECT book, target, ref, seen,
+           sum(amount) OVER (PARTITION BY book, target ORDER BY seen, ref) - amount AS earlier
+    FROM (SELECT 'rebates' AS book, target, ref, amount, seen FROM rebates UNION ALL
+          SELECT 'credits', target, ref, amount, seen FROM credits) AS entries) AS history
+WHERE seen <> earlier;
+
 CREATE VIEW fault."no account was overdrawn at any time" AS
 SELECT * FROM (
     SELECT account, turn, opening + sum(amount) OVER (PARTITION BY account ORDER BY turn) AS balance
@@ -92,13 +100,18 @@ HAVING bool_or(action = 'commit') AND bool_or(action <> 'commit');
 CREATE VIEW fault."no amount was refused that would have fitted" AS
 SELECT a.* FROM acknowledged AS a
 LEFT JOIN spent AS s ON (s.book, s.target::text) = (split_part(claim, ' ', 1), split_part(claim, ' ', 2))
-WHERE code = 'covered' AND how IN ('admit', 'repair', 'approve') AND operation IN ('refund', 'rebate', 'credit')
+WHERE code = 'covered' AND how IN ('admit', 'repair', 'approve') AND operation IN ('refund', 'rebate', 'goodwill', 'credit')
   AND coalesce(s.amount, 0) + split_part(claim, ' ', 3)::numeric <= 100;
 
 CREATE VIEW fault."each operation committed and ran dry in each fifth of the run" AS
 SELECT operation, fifth
 FROM (SELECT operation, action, code, ntile(5) OVER (ORDER BY answer) AS fifth FROM acknowledged) AS parts
+WHERE operation <> 'goodwill'
 GROUP BY operation, fifth HAVING NOT bool_or(action = 'commit') OR bool_or(code = 'covered') IS NOT TRUE;
+
+CREATE VIEW fault."the operation that comes and goes was seen both ways" AS
+SELECT unnest('{commit,unsupported_version}'::text[])
+EXCEPT SELECT coalesce(code, action) FROM acknowledged WHERE operation = 'goodwill';
 
 CREATE VIEW fault."every way in led to a commit" AS
 SELECT unnest('{admit,repair,approve,response,atomic,insert}'::text[])

@@ -1,16 +1,14 @@
 """A client: a generator that yields whenever it waits for the server."""
 
 import random
-import re
-import time
 
 from libpq import CONNECTION_LOST, Error
 
 LEVELS = ["read committed", "repeatable read", "serializable"]
-DEADLOCK = "40P01"
-# Serialization failure, cancel, termination. Any other error is a fault.
-RETRIED = {"40001", "57014", "57P01", DEADLOCK, CONNECTION_LOST}
+# Serialization failure, cancel, termination. Any other error is a fault, a deadlock too.
+RETRIED = {"40001", "57014", "57P01", CONNECTION_LOST}
 REFUSED_ROW = {"QG001", "QG002"}
+ENDINGS = [None, "COMMIT", "ROLLBACK"]
 MAX_TRIES = 200
 
 
@@ -50,53 +48,45 @@ class Client:
             if not self.connection.idle():
                 yield from self.query("ROLLBACK")
         except Error as error:
-            self.note(error, "ROLLBACK", time.monotonic())
+            self.note(error, "ROLLBACK")
             self.connection.close()
             self.connection = None
 
-    def note(self, error, statement, began):
-        soak = self.soak
-        soak.counts[f"error {error.sqlstate}"] += 1
+    def note(self, error, statement):
+        self.soak.counts[f"error {error.sqlstate}"] += 1
         if error.sqlstate not in RETRIED:
-            soak.faults.append(f"{error} {error.detail} in {statement}")
-        elif error.sqlstate == DEADLOCK:
-            cycle = re.findall(r"Process (\d+)", error.detail)
-            if all(soak.several_until.get(int(pid), 0) < began for pid in cycle):
-                soak.faults.append(f"single admissions deadlocked: {error.detail}")
+            self.soak.faults.append(f"{error} {error.detail} in {statement}")
 
-    def transaction(self, statement, parameters, ending):
+    def transaction(self, statement, parameters, ending, levels):
         """In a block, the snapshot is older than the call and the locks outlast it."""
         if ending is None:
             return (yield from self.query(statement, *parameters))
-        yield from self.query(f"BEGIN ISOLATION LEVEL {self.random.choice(LEVELS)}; SELECT")
+        yield from self.query(f"BEGIN ISOLATION LEVEL {self.random.choice(levels)}; SELECT")
         rows = yield from self.query(statement, *parameters)
         yield from self.query(ending)
         return rows
 
     def submit(self, how, calls, statement, *parameters, hold=None):
         """Sends the same call until a commit is acknowledged, and logs the answer."""
+        levels = LEVELS
         for tries in range(MAX_TRIES):
-            ending = self.random.choices([None, "COMMIT", "ROLLBACK"], [0 if tries else 70, 28, 2])[
-                0
-            ]
-            began = time.monotonic()
-            several = len(calls) > 1 and how != "insert" and self.connect()
-            if several:
-                self.soak.several_until[several.pid] = float("inf")
+            ending = self.random.choices(ENDINGS, [0 if tries else 70, 28, 2])[0]
             try:
-                rows = yield from self.transaction(statement, parameters, ending)
+                rows = yield from self.transaction(statement, parameters, ending, levels)
             except Error as error:
                 if how == "insert" and error.sqlstate in REFUSED_ROW:
                     yield from self.recover()
                     raise
-                self.note(error, f"{statement} {parameters}", began)
+                if levels is LEVELS and error.asks_for_read_committed():
+                    self.soak.counts["told to use READ COMMITTED"] += 1
+                    levels = LEVELS[:1]
+                    yield from self.recover()
+                    continue
+                self.note(error, f"{statement} {parameters}")
                 yield from self.recover()
                 if error.sqlstate not in RETRIED:
                     raise GaveUp from error
                 continue
-            finally:
-                if several:
-                    self.soak.several_until[several.pid] = time.monotonic()
             if rows:
                 self.soak.record(how, calls, rows, hold, ending == "ROLLBACK")
             if ending != "ROLLBACK":

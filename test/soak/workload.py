@@ -18,9 +18,11 @@ BOOKS = {
     "split": "refunds",
     "payout": "payouts",
     "rebate": "rebates",
+    "goodwill": "rebates",
     "credit": "credits",
     "transfer": "transfers",
 }
+WEIGHTS = {"refund": 4, "split": 1, "rebate": 3, "goodwill": 2, "credit": 4, "transfer": 4}
 ACCOUNTS = 6
 REQUESTS_PER_ORDER = 24
 REQUESTS_PER_INVOICE = 56
@@ -29,7 +31,7 @@ VERDICT = "id, action, code, replayed, retry"
 CONTEXT = """'{"tenant": "t1", "actor": "bot"}'"""
 ADMIT = f"SELECT {VERDICT} FROM gate_admit($1, $2, {CONTEXT}, $3, $4)"
 RESPONSE = f"""SELECT {VERDICT} FROM (SELECT (receipt).* FROM gate_admit_response(
-    '{{refund,split,rebate,credit,transfer}}', 'anthropic', $1, {CONTEXT}, $2, $3, $4)) AS calls"""
+    '{{refund,split,rebate,goodwill,credit,transfer}}', 'anthropic', $1, {CONTEXT}, $2, $3, $4)) AS calls"""
 INSERT = """INSERT INTO payouts (ref, target, amount)
     SELECT ref, target, amount FROM json_populate_recordset(NULL::payouts, $1)
     ON CONFLICT DO NOTHING RETURNING receipt, 'commit', NULL, false, NULL"""
@@ -144,14 +146,15 @@ class Workload:
 
     def call(self, ref, operation=None, flaws=()):
         rng = self.random
-        operation = (
-            operation
-            or rng.choices(["refund", "split", "rebate", "credit", "transfer"], [4, 1, 4, 4, 4])[0]
-        )
+        operation = operation or rng.choices(list(WEIGHTS), WEIGHTS.values())[0]
         if operation == "transfer":
             pool = range(ACCOUNTS)
         else:
-            pace = REQUESTS_PER_INVOICE if operation in ("rebate", "credit") else REQUESTS_PER_ORDER
+            pace = (
+                REQUESTS_PER_INVOICE
+                if BOOKS[operation] in ("rebates", "credits")
+                else REQUESTS_PER_ORDER
+            )
             pool = range(self.count // pace, self.count // pace + 2)
         targets = tuple(rng.sample(pool, 2 if operation in ("split", "transfer") else 1))
         flaw = rng.choice(flaws) if flaws and rng.random() < 0.15 else None
