@@ -47,3 +47,14 @@ SELECT try('SELECT count(*) AS qty FROM returns WHERE sku >= line.sku');
 -- A rule on a total does not judge each alone, and a table that is not written does not change.
 SELECT try('SELECT count(*) AS qty FROM returns WHERE sku = line.sku', 'back.qty + asked.value <= 2');
 SELECT try('SELECT 1 - qty AS qty FROM bought WHERE sku = line.sku');
+
+-- An operation that its own effect calls would not see what the outer call has yet to write.
+CREATE FUNCTION again(sku text) RETURNS text LANGUAGE sql
+RETURN (SELECT concat_ws(' ', action, code) FROM gate_admit('nested', json_build_object('sku', sku)::text));
+SELECT FROM gate_define('nested', '1', '{"properties": {"sku": {"type": "string"}, "then": {"type": "string"}}}', ARRAY[
+    gate_read('back', 'SELECT count(*) AS qty FROM returns WHERE sku = p.sku'),
+    gate_rule('once', 'business', 'back.qty = 0'),
+    gate_effect('SELECT again(p."then")', only_if => 'p."then" IS NOT NULL'),
+    gate_effect('INSERT INTO returns (sku) VALUES (p.sku)')], require_key => false);
+SELECT result FROM gate_admit('nested', '{"sku": "lamp", "then": "lamp"}');
+SELECT result FROM gate_admit('nested', '{"sku": "sofa", "then": "desk"}');

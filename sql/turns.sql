@@ -92,6 +92,12 @@ SELECT gate_drop('pool');
 SELECT define('note', gate_effect('UPDATE credits SET amount = 0 WHERE amount = p.amount'));
 SELECT gate_drop('note');
 
+-- An UPDATE may move a row to any value of a generated column.
+CREATE TABLE members (id int, team int GENERATED ALWAYS AS (id / 10) STORED);
+SELECT define('headcount', gate_read('r', 'SELECT count(*) FROM members WHERE team = p.id'), gate_effect('INSERT INTO log VALUES (1)'));
+SELECT define('move', gate_effect('UPDATE members SET id = p.id WHERE team = 5'));
+SELECT turns('headcount');
+
 -- What a function or a trigger does is learnt when it runs.  A trigger's reads do not count.
 CREATE TABLE points (agent int, n int);
 CREATE TABLE trail (agent int);

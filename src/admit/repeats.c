@@ -6,6 +6,7 @@
  *television that was bought would each see that none has been returned.  Where two elements read
  *the same rows of a table that the effects write, and a rule judges each alone, the later one is
  *refused.
+ * So is an operation that its own effect calls, on rows that the outer call may yet write.
  */
 #include "postgres.h"
 
@@ -148,9 +149,9 @@ find_repeat(GckAdmission *admission, const GckStepUse *use, const GckAccess *acc
 	return repeat;
 }
 
-/* Fails the reference gate for a repeat.  Call it once the reads have run. */
-void
-gck_repeats_check(GckAdmission *admission)
+/* Fails the reference gate for an element that reads the rows of an earlier one. */
+static void
+check_elements(GckAdmission *admission)
 {
 	const GckFootprint *footprint = admission->contract->footprint;
 	ListCell *cell;
@@ -178,4 +179,62 @@ gck_repeats_check(GckAdmission *admission)
 		break;
 	}
 	admission->running.step = NULL;
+}
+
+/* Does the inner admission read under a turn on this table that the outer one writes under? */
+static bool
+reads_what_it_writes(const GckAdmission *inner, const GckAdmission *outer, Oid table)
+{
+	for (int i = 0; i < inner->locks.claims.count; i++)
+	{
+		const GckClaim *read = &inner->locks.claims.items[i];
+
+		for (int j = 0; read->table == table && j < outer->locks.claims.count; j++)
+		{
+			const GckClaim *write = &outer->locks.claims.items[j];
+
+			if (write->table == table && write->hash == read->hash &&
+				(read->mode & GCK_CLAIM_READ) && (write->mode & GCK_CLAIM_WRITE))
+				return true;
+		}
+	}
+	return false;
+}
+
+/* A turn does not keep out its own transaction, so look at those of the enclosing admissions. */
+static void
+check_enclosing(GckAdmission *admission, const GckAdmission *outer)
+{
+	ListCell *cell;
+
+	foreach(cell, admission->contract->footprint->accesses)
+	{
+		const GckAccess *access = lfirst(cell);
+
+		if (access->step->kind == GCK_STEP_EFFECT ||
+			access->narrow.pattern.kind != GCK_ACCESS_READ ||
+			gck_step_count(admission, access->step) == 0 ||
+			!reads_what_it_writes(admission, outer, access->narrow.pattern.table))
+			continue;
+		gck_step_select(admission, access->step, 0);
+		gck_verdict_add(admission, GCK_GATE_REFERENCE,
+						gck_step_violation(
+							admission, "duplicate_reference",
+							"The admission whose effect made this call may yet write these rows."));
+		admission->running.step = NULL;
+		return;
+	}
+}
+
+/* Fails the reference gate for a repeat.  Call it once the reads have run. */
+void
+gck_repeats_check(GckAdmission *admission)
+{
+	check_elements(admission);
+	for (const GckAdmission *outer = gck_effects_current(); outer && !gck_failed(admission);
+		 outer = outer->effects.outer)
+	{
+		if (strcmp(outer->contract->operation, admission->contract->operation) == 0)
+			check_enclosing(admission, outer);
+	}
 }

@@ -7,12 +7,14 @@
  */
 #include "postgres.h"
 
+#include "access/table.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_trigger.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
 #include "utils/lsyscache.h"
+#include "utils/rel.h"
 
 #include "base/inheritance.h"
 #include "contract/equality.h"
@@ -100,6 +102,22 @@ read_assignments(const GckCompiler *compiler, Source source, const List *assignm
 		known->type = getBaseType(known->type);
 		assigned.known = lappend(assigned.known, known);
 	}
+	return assigned;
+}
+
+/* The same for a change of rows, which may also change every generated column. */
+static Assigned
+read_changes(const GckCompiler *compiler, Source source, const List *assignments)
+{
+	Assigned assigned = read_assignments(compiler, source, assignments);
+	Relation table = table_open(target_of(source.query), NoLock);
+
+	for (int i = 0; assignments != NIL && i < RelationGetNumberOfAttributes(table); i++)
+	{
+		if (TupleDescAttr(RelationGetDescr(table), i)->attgenerated)
+			assigned.unknown = lappend_int(assigned.unknown, i + 1);
+	}
+	table_close(table, NoLock);
 	return assigned;
 }
 
@@ -260,7 +278,7 @@ add_change(GckCompiler *compiler, const Query *query, List *known)
 {
 	Oid relid = target_of(query);
 	const GckStep *lock = gck_rows_locked_by(compiler, relid, known);
-	Assigned assigned = read_assignments(compiler, (Source){query}, query->targetList);
+	Assigned assigned = read_changes(compiler, (Source){query}, query->targetList);
 	const char *trigger = find_trigger(compiler, relid, query->commandType);
 
 	refuse_if_only_shared(compiler, relid);
@@ -366,7 +384,7 @@ add_new_row(GckCompiler *compiler, Source source, const char *trigger)
 		gck_footprint_read(compiler, relid, key);
 		if (query->onConflict->action != ONCONFLICT_UPDATE)
 			continue;
-		update = read_assignments(compiler, source, query->onConflict->onConflictSet);
+		update = read_changes(compiler, source, query->onConflict->onConflictSet);
 		add_unlocked(compiler, relid, key, update, find_trigger(compiler, relid, CMD_UPDATE));
 		note_changed(compiler, relid, update);
 	}
