@@ -1,5 +1,5 @@
--- Bytes stored per admission, and admission, look-ups and pruning with 10,000,000 receipts stored.
--- That takes about 4 GB of disk; PGOPTIONS='-c bench.receipts=N' chooses another number.
+-- Bytes stored per admission, and admission with 10,000,000 receipts stored.
+-- That takes about 6 GB of disk; PGOPTIONS='-c bench.receipts=N' chooses another number.
 \ir ../refund.sql
 \ir ../refund-contract.sql
 UPDATE orders SET manual_review = true WHERE id = 'ord-100000';
@@ -45,8 +45,6 @@ FROM pattern, generate_series(1, :receipts) AS n,
      LATERAL (SELECT now() - interval '1 day' - (:receipts - n) * interval '1 s') AS t (at),
      LATERAL (SELECT rpad(lpad(to_hex((date_part('epoch', at) * 1000)::bigint), 12, '0'), 32, '7')::uuid) AS u (new_id);
 :create_index;
-SELECT count(*) FROM generate_series(1, 100) AS n,
-    gate_admit('refund', refund_proposal('ord-100000', 0), '{"tenant": "t1"}', 'held-' || n);
 VACUUM ANALYZE gatecheck.receipt, gatecheck.hold, orders;
 CHECKPOINT;
 
@@ -76,23 +74,12 @@ FROM (VALUES ('growing keys', $$'key-' || i$$), ('random keys', $$md5('key-' || 
                                             '{"tenant": "t1"}', %s)$$, key) AS statement \gexec
 CALL use_full_ledger();
 
-CREATE PROCEDURE look_up(name text, query text, expected int) LANGUAGE plpgsql AS $$
-DECLARE
-    plan jsonb;
-BEGIN
-    EXECUTE query;
-    EXECUTE 'EXPLAIN (ANALYZE, FORMAT JSON) ' || query INTO plan;
-    PERFORM bench.verify(name || ' finds its rows', (plan -> 0 -> 'Plan' -> 'Actual Rows')::numeric = expected);
-    CALL bench.note('look-ups', name, (plan -> 0 -> 'Execution Time')::numeric * 1000, 'µs', 'by index',
-                    NOT plan @? '$.** ? (@."Node Type" == "Seq Scan" && @."Relation Name" == "receipt")');
-END $$;
-SELECT format('SELECT * FROM gate_receipts WHERE id = %L', id) AS by_id FROM gate_receipts WHERE key = md5('1') \gset
-CALL look_up('a receipt by id', :'by_id', 1);
-CALL look_up('a receipt by key', $$SELECT * FROM gate_receipts WHERE key = md5('1')$$, 1);
-CALL look_up('the hold queue', 'SELECT * FROM gate_holds', 100);
-
--- The oldest hundredth.
-SELECT interval '1 day' + :receipts * interval '0.99 s' AS age, clock_timestamp() AS began \gset
-SELECT gate_prune(:'age', :'age', :'age') AS removed \gset
-CALL bench.note('gate_prune', :removed || ' receipts and their keys',
-                round(extract(epoch FROM clock_timestamp() - :'began'), 1), 's');
+-- The same gate written by hand, with as many random keys in its own table.
+INSERT INTO hand_receipts (tenant, key, fingerprint)
+SELECT 't1', md5(n::text), sha256(n::text::bytea) FROM generate_series(1, :receipts) AS n ORDER BY 2;
+VACUUM ANALYZE hand_receipts;
+CHECKPOINT;
+SELECT bench.compare(:receipts || ' random keys each', calls => 2000, rounds => 25, variants => ARRAY[
+    bench.variant('refund_by_hand', format('SELECT * FROM refund_by_hand(%s)', arguments), 'commit'),
+    bench.variant('gate_admit', format($$SELECT action FROM gate_admit('refund', %s)$$, arguments), 'commit', 1.5)])
+FROM (VALUES ($$refund_proposal('ord-' || i % 99999 + 1, i / 99999), '{"tenant": "t1"}', md5('key-' || i)$$)) AS v (arguments) \gexec
