@@ -101,7 +101,7 @@ claim(const char *name)
 	return gck_operation_find(name);
 }
 
-/* Unlike a cast to jsonb, this does not drop the first of two keys. */
+/* Parses a schema's text.  Unlike a cast to jsonb, this refuses a duplicate key. */
 static GckJson
 parse_schema(const char *what, const char *text)
 {
@@ -115,7 +115,9 @@ parse_schema(const char *what, const char *text)
 	return gck_json_root(schema);
 }
 
-/* One flat object a step, with the relation as a qualified name. */
+/*
+ * Returns the steps as they are stored: one flat object each, with its relation's qualified name.
+ */
 static Jsonb *
 store_steps(const GckDefinition *definition)
 {
@@ -128,6 +130,7 @@ store_steps(const GckDefinition *definition)
 	return gck_value_pointer(*(GckValue *) linitial(rows));
 }
 
+/* Hashes all that a definition says, apart from its names, its state and the settings. */
 static void
 hash_content(const GckDefinition *definition, const char *context, const Jsonb *steps,
 			 GckDigest *hash)
@@ -159,6 +162,7 @@ hash_content(const GckDefinition *definition, const char *context, const Jsonb *
 	gck_digest(text.data, text.len, hash);
 }
 
+/* Raises unless a definition's names and limits are in range. */
 static void
 check_options(const GckDefinition *definition)
 {
@@ -175,6 +179,7 @@ check_options(const GckDefinition *definition)
 				errhint("Say how long a hold waits for its reviewer."));
 }
 
+/* Stores a version, as retired, with the present search path and time zone. */
 static void
 insert_version(const GckDefinition *definition, const char *context, const Jsonb *steps,
 			   const GckDigest *hash)
@@ -267,11 +272,11 @@ gck_define_set_state(const char *operation, const char *version, GckState state,
 	CommandCounterIncrement();
 }
 
-/* Drops a version of an operation whose turn is held; or, for NULL, all of them and its fixtures.
- */
+/* Drops a version or, for NULL, all versions and the fixtures.  The operation's turn is held. */
 void
 gck_define_drop(const GckOperation *operation, const char *version)
 {
+	Assert(gck_privilege_owns(operation));
 	if (version)
 		gck_version_get(operation, version);
 	gck_private_execute(

@@ -77,6 +77,7 @@ free_plan(void *plan)
 static SPIPlanPtr
 plan_of(const GckOperation *operation, GckGrant *grant)
 {
+	Assert(list_member_ptr(operation->grants, grant) && grant->context_sql != NULL);
 	if (grant->plan == NULL)
 	{
 		SPIPlanPtr plan = prepare(grant->context_sql);

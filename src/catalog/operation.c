@@ -15,6 +15,7 @@
 #include "utils/timestamp.h"
 
 #include "base/arguments.h"
+#include "base/compat.h"
 #include "catalog/anchor.h"
 #include "catalog/operation.h"
 #include "catalog/private.h"
@@ -35,6 +36,7 @@ static uint64 generation = 0;
 
 PG_FUNCTION_INFO_V1(gatecheck_catalog_changed);
 
+/* The row trigger that tells every backend of a change to the catalog's tables. */
 Datum
 gatecheck_catalog_changed(PG_FUNCTION_ARGS)
 {
@@ -76,6 +78,7 @@ make_version(const GckValue *row)
 {
 	GckVersion *version = palloc(sizeof(GckVersion));
 
+	Assert(VARSIZE(DatumGetPointer(row[2].datum)) == VARHDRSZ + sizeof(GckDigest));
 	version->name = gck_value_text(row[0]);
 	version->id = *DatumGetUUIDP(row[1].datum);
 	memcpy(&version->hash, VARDATA(DatumGetPointer(row[2].datum)), sizeof(GckDigest));
@@ -94,11 +97,13 @@ make_version(const GckValue *row)
 	return version;
 }
 
+/* Builds a grant from its row. */
 static GckGrant *
 make_grant(const GckValue *row)
 {
 	GckGrant *grant = palloc0(sizeof(GckGrant));
 
+	Assert(row[3].isnull == row[4].isnull);
 	grant->role = DatumGetObjectId(row[0].datum);
 	grant->privilege = gck_choose("privilege", gck_value_text(row[1]), gck_privilege_names,
 								  lengthof(gck_privilege_names));
@@ -108,6 +113,7 @@ make_grant(const GckValue *row)
 	return grant;
 }
 
+/* Reads an operation into a child of the current context; NULL if it was never defined. */
 static GckOperation *
 read_operation(const char *name)
 {
@@ -146,7 +152,7 @@ read_operation(const char *name)
 	return operation;
 }
 
-/* Reads until no change was announced meanwhile, so that the three tables agree. */
+/* Reads an operation into the cache, again and again until its three tables agree. */
 static Entry *
 refresh(const char *name)
 {
@@ -155,6 +161,7 @@ refresh(const char *name)
 	Entry *entry;
 	bool found;
 
+	Assert(strlen(name) <= GCK_MAX_OPERATION);
 	do
 	{
 		gck_private_environment();
@@ -175,6 +182,10 @@ refresh(const char *name)
 	return entry;
 }
 
+/*
+ * Returns an operation as of now, whatever the transaction's snapshot; NULL if it was never
+ * defined.
+ */
 const GckOperation *
 gck_operation_find(const char *name)
 {
@@ -201,6 +212,7 @@ gck_operation_find(const char *name)
 	return entry->operation;
 }
 
+/* Returns an operation as of now.  Raises unless it has a version. */
 const GckOperation *
 gck_operation_get(const char *name)
 {
@@ -213,6 +225,7 @@ gck_operation_get(const char *name)
 	return operation;
 }
 
+/* Returns the operation itself if nothing has changed since it was read, and else a fresh copy. */
 const GckOperation *
 gck_operation_refresh(const GckOperation *operation)
 {
@@ -220,6 +233,7 @@ gck_operation_refresh(const GckOperation *operation)
 	return operation->generation == generation ? operation : gck_operation_get(operation->name);
 }
 
+/* Returns the version of this name; NULL if there is none. */
 const GckVersion *
 gck_version_find(const GckOperation *operation, const char *name)
 {
@@ -235,12 +249,17 @@ gck_version_find(const GckOperation *operation, const char *name)
 	return NULL;
 }
 
+/*
+ * Returns the version of this name, or raises.  For NULL, the one that was enforced last, if any
+ * was.
+ */
 const GckVersion *
 gck_version_get(const GckOperation *operation, const char *name)
 {
 	const GckVersion *version;
 	ListCell *cell;
 
+	Assert(name != NULL || operation->versions != NIL);
 	if (name == NULL)
 	{
 		foreach(cell, operation->versions)

@@ -82,19 +82,14 @@ typedef struct GckOperation
 	uint64 generation;
 } GckOperation;
 
-/* As of now, whatever the transaction's snapshot.  NULL if it was never defined. */
 extern const GckOperation *gck_operation_find(const char *name);
 
-/* The same, but raises unless it has a version. */
 extern const GckOperation *gck_operation_get(const char *name);
 
-/* The operation itself if no change to any has been announced since it was read; else as of now. */
 extern const GckOperation *gck_operation_refresh(const GckOperation *operation);
 
-/* NULL if there is no such version. */
 extern const GckVersion *gck_version_find(const GckOperation *operation, const char *name);
 
-/* Raises if there is none.  Without a name, the one enforced last, if any ever was. */
 extern const GckVersion *gck_version_get(const GckOperation *operation, const char *name);
 
 #endif

@@ -30,18 +30,21 @@ static uint64 checked_at = 0;
 static Oid extension_owner = InvalidOid;
 static const GckEnvironment *environment = NULL;
 
+/* Forgets what is known of the extension when a relation changes. */
 static void
 note_relation_change(Datum arg, Oid relid)
 {
 	generation++;
 }
 
+/* Forgets what is known of the extension when a function changes. */
 static void
 note_function_change(Datum arg, int cache, uint32 hash)
 {
 	generation++;
 }
 
+/* Returns the extension's owner.  Raises unless the installed script matches this library. */
 static Oid
 read_extension_owner(void)
 {
@@ -74,6 +77,10 @@ read_extension_owner(void)
 	return owner;
 }
 
+/*
+ * Returns the environment that private SQL runs in.  Raises unless the script matches this
+ * library.
+ */
 const GckEnvironment *
 gck_private_environment(void)
 {
@@ -103,6 +110,7 @@ gck_private_environment(void)
 	return environment;
 }
 
+/* Looks up one of the private relations by name. */
 Oid
 gck_private_relid(const char *name)
 {
@@ -113,6 +121,7 @@ gck_private_relid(const char *name)
 	return relid;
 }
 
+/* Does the same, but remembers the answer until a relation changes. */
 Oid
 gck_private_relation(GckPrivateRelation *relation)
 {
@@ -127,6 +136,7 @@ gck_private_relation(GckPrivateRelation *relation)
 	return relation->relid;
 }
 
+/* Copies a row into the current context, with nothing left in TOAST. */
 GckValue *
 gck_private_copy_row(TupleDesc columns, const Datum *values, const bool *nulls)
 {
@@ -146,6 +156,7 @@ gck_private_copy_row(TupleDesc columns, const Datum *values, const bool *nulls)
 	return row;
 }
 
+/* Copies a result of SPI into the current context. */
 static List *
 copy_rows(const SPITupleTable *table)
 {
@@ -161,6 +172,7 @@ copy_rows(const SPITupleTable *table)
 	return rows;
 }
 
+/* Runs SQL as the extension's owner, planning it each time, and returns its rows. */
 static List *
 run(const char *sql, int count, const GckValue *parameters, bool read_only)
 {
@@ -173,6 +185,8 @@ run(const char *sql, int count, const GckValue *parameters, bool read_only)
 	List *rows;
 	int status;
 
+	Assert(count == 0 || parameters != NULL);
+	Assert(!read_only || ActiveSnapshotSet());
 	for (int i = 0; i < count; i++)
 	{
 		types[i] = parameters[i].type;
@@ -193,6 +207,7 @@ run(const char *sql, int count, const GckValue *parameters, bool read_only)
 	return rows;
 }
 
+/* Runs a query under the latest snapshot.  It does not see what the current command has written. */
 List *
 gck_private_select(const char *sql, int count, const GckValue *parameters)
 {
@@ -204,6 +219,7 @@ gck_private_select(const char *sql, int count, const GckValue *parameters)
 	return rows;
 }
 
+/* Runs statements that may write, under the transaction's snapshot. */
 List *
 gck_private_execute(const char *sql, int count, const GckValue *parameters)
 {

@@ -14,11 +14,10 @@
 
 #define GCK_PRIVATE_SCHEMA "gatecheck"
 
-/* The extension's owner.  Raises unless the installed script matches this library. */
 extern const GckEnvironment *gck_private_environment(void);
 extern Oid gck_private_relid(const char *name);
 
-/* The same, remembered.  Declare one as a static variable, with its name. */
+/* A private relation's remembered OID.  Declare one as a static variable, with its name. */
 typedef struct GckPrivateRelation
 {
 	const char *name;
@@ -36,6 +35,7 @@ typedef struct GckValue
 	bool isnull;
 } GckValue;
 
+/* These make parameters, and read columns. */
 static inline GckValue
 gck_value(Oid type, Datum datum)
 {
@@ -76,7 +76,6 @@ gck_value_text(GckValue value)
 #define GCK_VALUES(...)                                                                            \
 	(int) (sizeof((GckValue[]){__VA_ARGS__}) / sizeof(GckValue)), ((GckValue[]){__VA_ARGS__})
 
-/* A copy in the current context, with nothing left in TOAST. */
 extern GckValue *gck_private_copy_row(TupleDesc columns, const Datum *values, const bool *nulls);
 
 /*

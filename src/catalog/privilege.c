@@ -219,8 +219,7 @@ gck_privilege_reviewer(const GckOperation *operation, const char *tenant)
 	return GetUserNameFromId(GetUserId(), false);
 }
 
-/* Returns the context with the pinned fields; or NULL, with *conflict set, if it contradicts one.
- */
+/* Returns the context with the pinned fields; NULL, with *conflict set, if it contradicts one. */
 static Jsonb *
 apply_pins(GckJson pins, Jsonb *context, const char **conflict)
 {

@@ -16,6 +16,7 @@
 #include "contract/contract.h"
 #include "fixture/fixture.h"
 
+/* Reads an argument that names a state. */
 static GckState
 state_argument(FunctionCallInfo fcinfo, int number)
 {
@@ -23,6 +24,7 @@ state_argument(FunctionCallInfo fcinfo, int number)
 					  lengthof(gck_state_names));
 }
 
+/* Sets a version's state, once it has passed the checks that this state needs. */
 static void
 set_state(const GckOperation *operation, const char *name, GckState state, bool alongside)
 {
@@ -38,6 +40,7 @@ set_state(const GckOperation *operation, const char *name, GckState state, bool 
 
 PG_FUNCTION_INFO_V1(gatecheck_define);
 
+/* gate_define(operation, version, schema, steps, ...) */
 Datum
 gatecheck_define(PG_FUNCTION_ARGS)
 {
@@ -72,6 +75,7 @@ gatecheck_define(PG_FUNCTION_ARGS)
 
 PG_FUNCTION_INFO_V1(gatecheck_set_state);
 
+/* gate_set_state(operation, version, state, alongside) */
 Datum
 gatecheck_set_state(PG_FUNCTION_ARGS)
 {

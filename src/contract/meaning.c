@@ -175,8 +175,7 @@ run_trial(void *arg)
 	return false;
 }
 
-/* Returns a version's fragments as analyzed under these settings, up to any that does not compile.
- */
+/* Returns a version's fragments as analyzed under these settings, up to the first that fails. */
 static List *
 trees_under(const GckOperation *operation, const GckVersion *version, const Jsonb *settings)
 {
@@ -190,8 +189,7 @@ trees_under(const GckOperation *operation, const GckVersion *version, const Json
 	return subject.trial.trees;
 }
 
-/* Tells whether a stored version would mean the same if it were defined under the present settings.
- */
+/* Tells whether a stored version's text means the same under the present settings. */
 bool
 gck_contract_means_the_same(const GckOperation *operation, const GckVersion *version)
 {
