@@ -4,11 +4,23 @@ CREATE TYPE gate_step AS (kind text, name text, relation regclass, arguments jso
 COMMENT ON TYPE gate_step IS 'one step of a contract, as gate_lock, gate_rule and their like return it';
 
 CREATE FUNCTION gate_lock(name text, relation regclass, match text, owner text,
-                          mode text = 'update', rule text = NULL, only_if text = NULL)
+                          mode text = 'update', rule text = NULL, only_if text = NULL,
+                          detail text = NULL, repairable boolean = false)
     RETURNS gate_step LANGUAGE sql STABLE PARALLEL SAFE
     RETURN ROW('lock', name, relation, pg_catalog.jsonb_build_object(
-        'match', match, 'owner', owner, 'mode', mode, 'rule', rule, 'only_if', only_if))::gate_step;
+        'match', match, 'owner', owner, 'mode', mode, 'rule', rule, 'only_if', only_if,
+        'detail', detail, 'repairable', nullif(repairable, false)))::gate_step;
 COMMENT ON FUNCTION gate_lock IS 'a step that finds exactly one live row, checks its owner and locks it';
+
+CREATE FUNCTION gate_lock_all(name text, relation regclass, match text, owner text,
+                              mode text = 'update', min integer = 0, max integer = 100,
+                              rule text = NULL, only_if text = NULL,
+                              detail text = NULL, repairable boolean = false)
+    RETURNS gate_step LANGUAGE sql STABLE PARALLEL SAFE
+    RETURN ROW('lock_all', name, relation, pg_catalog.jsonb_build_object(
+        'match', match, 'owner', owner, 'mode', mode, 'min', min, 'max', max, 'rule', rule,
+        'only_if', only_if, 'detail', detail, 'repairable', nullif(repairable, false)))::gate_step;
+COMMENT ON FUNCTION gate_lock_all IS 'a step that locks every matching row; steps that use it run once per row';
 
 CREATE FUNCTION gate_mutex(name text, value text)
     RETURNS gate_step LANGUAGE sql STABLE PARALLEL SAFE
@@ -21,10 +33,16 @@ CREATE FUNCTION gate_read(name text, query text, only_if text = NULL)
                pg_catalog.jsonb_build_object('query', query, 'only_if', only_if))::gate_step;
 COMMENT ON FUNCTION gate_read IS 'a step that runs one SELECT once the locks are held';
 
-CREATE FUNCTION gate_each(name text, items text, min integer = 1)
+CREATE FUNCTION gate_each(name text, items text, min integer = 1, beside text = NULL)
     RETURNS gate_step LANGUAGE sql STABLE PARALLEL SAFE
-    RETURN ROW('each', name, NULL, pg_catalog.jsonb_build_object('items', items, 'min', min))::gate_step;
+    RETURN ROW('each', name, NULL, pg_catalog.jsonb_build_object(
+        'items', items, 'min', min, 'beside', beside))::gate_step;
 COMMENT ON FUNCTION gate_each IS 'a step that names an array''s element; steps that use it run once per element';
+
+CREATE FUNCTION gate_let(name text, value text)
+    RETURNS gate_step LANGUAGE sql STABLE PARALLEL SAFE
+    RETURN ROW('let', name, NULL, pg_catalog.jsonb_build_object('value', value))::gate_step;
+COMMENT ON FUNCTION gate_let IS 'a step that names a pure expression, which other steps use as <name>.value';
 
 CREATE FUNCTION gate_total(name text, value text)
     RETURNS gate_step LANGUAGE sql STABLE PARALLEL SAFE
@@ -32,18 +50,20 @@ CREATE FUNCTION gate_total(name text, value text)
 COMMENT ON FUNCTION gate_total IS 'a step that sums a per-element expression';
 
 CREATE FUNCTION gate_rule(name text, gate text, expr text, code text = NULL, detail text = NULL,
-                          repairable boolean = false, only_if text = NULL, approvals integer = 1)
+                          repairable boolean = false, only_if text = NULL,
+                          disclose boolean = false, approvals integer = 1)
     RETURNS gate_step LANGUAGE sql STABLE PARALLEL SAFE
     RETURN ROW('rule', name, NULL, pg_catalog.jsonb_build_object(
         'gate', gate, 'expr', expr, 'code', code, 'detail', detail, 'repairable', repairable,
-        'only_if', only_if, 'approvals', nullif(approvals, 1)))::gate_step;
+        'only_if', only_if, 'disclose', nullif(disclose, false), 'approvals', nullif(approvals, 1)))::gate_step;
 COMMENT ON FUNCTION gate_rule IS 'a step that passes only when a pure boolean expression is true';
 
 CREATE FUNCTION gate_effect(statement text, name text = NULL, may_be_empty boolean = false,
-                            only_if text = NULL)
+                            only_if text = NULL, max_rows integer = NULL)
     RETURNS gate_step LANGUAGE sql STABLE PARALLEL SAFE
     RETURN ROW('effect', name, NULL, pg_catalog.jsonb_build_object(
-        'statement', statement, 'may_be_empty', may_be_empty, 'only_if', only_if))::gate_step;
+        'statement', statement, 'may_be_empty', may_be_empty, 'only_if', only_if,
+        'max_rows', max_rows))::gate_step;
 COMMENT ON FUNCTION gate_effect IS 'a step that writes, once every gate has passed';
 
 CREATE FUNCTION gate_label(name text, value text)

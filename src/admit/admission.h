@@ -57,16 +57,18 @@ typedef struct GckInput
 	GckViolation *context_error;
 } GckInput;
 
+/* An element of a gate_each, or a row of a gate_lock_all, which has only a parent. */
 typedef struct GckElement
 {
 	GckJson value;
+	GckJson beside;
 	int index;
-	int parent; /* the element of the enclosing gate_each, if there is one */
+	int parent; /* the element of the enclosing loop, if there is one */
 } GckElement;
 
 typedef struct GckStepState
 {
-	int count; /* a gate_each's elements */
+	int count; /* a loop's elements, under all of their parents */
 	GckElement *elements;
 	uint8 *rows; /* a lock's or read's GckFound, for each time that it runs */
 } GckStepState;
@@ -159,8 +161,9 @@ typedef struct GckReview
 typedef struct GckVerdict
 {
 	List *violations;
-	bool broken;  /* a step could not be evaluated */
-	Jsonb *facts; /* an observer's, collected where an error is its own */
+	bool explained; /* the reference gate failed, and a rule speaks in its place */
+	bool broken;	/* a step could not be evaluated */
+	Jsonb *facts;	/* an observer's, collected where an error is its own */
 	GckReview review;
 	List *observers;
 	bool observed;
@@ -220,7 +223,16 @@ gck_step_count(const GckAdmission *admission, const GckStep *step)
 	return step->loop ? admission->bindings.steps[step->loop->id].count : 1;
 }
 
-/* Where a variable's value is kept.  "element" matters only if it varies with a gate_each. */
+/* The run of its step that gave a variable its value for this element. */
+static inline int
+gck_variable_run(const GckAdmission *admission, const GckVariable *variable, int element)
+{
+	const GckStep *step = variable->step;
+
+	return step->lock.all ? admission->bindings.steps[step->id].elements[element].parent : element;
+}
+
+/* Where a variable's value is kept.  "element" matters only if it varies with a loop. */
 static inline ParamExternData *
 gck_variable_value(const GckAdmission *admission, const GckVariable *variable, int element)
 {

@@ -23,7 +23,11 @@ locate(const GckAdmission *admission, const GckVariable *variable, int element)
 
 	Assert(variable->shape != NULL);
 	if (variable->source == GCK_FROM_ELEMENT)
-		value = admission->bindings.steps[variable->loop->id].elements[element].value;
+	{
+		const GckElement *found = &admission->bindings.steps[variable->loop->id].elements[element];
+
+		value = variable->beside ? found->beside : found->value;
+	}
 	else if (variable->source == GCK_FROM_CONTEXT)
 		value = gck_json_root(admission->input.context);
 	else
@@ -38,19 +42,21 @@ static bool
 is_from_context(const GckVariable *variable)
 {
 	while (variable->source == GCK_FROM_ELEMENT)
-		variable = variable->loop->items;
+		variable = gck_variable_array(variable);
 	return variable->source == GCK_FROM_CONTEXT;
 }
 
 /* Where in the proposal an element of a gate_each is; empty if it is the context's. */
 const char *
-gck_bind_element_pointer(const GckAdmission *admission, const GckStep *loop, int element)
+gck_bind_element_pointer(const GckAdmission *admission, const GckStep *loop, int element,
+						 bool beside)
 {
 	const GckElement *found = &admission->bindings.steps[loop->id].elements[element];
+	const GckVariable *array = beside ? loop->beside : loop->items;
 
-	if (is_from_context(loop->items))
+	if (is_from_context(array))
 		return "";
-	return psprintf("%s/%d", gck_bind_pointer(admission, loop->items, found->parent), found->index);
+	return psprintf("%s/%d", gck_bind_pointer(admission, array, found->parent), found->index);
 }
 
 /* Where in the proposal a document's variable is. */
@@ -64,8 +70,8 @@ gck_bind_pointer(const GckAdmission *admission, const GckVariable *variable, int
 		return "";
 	initStringInfo(&pointer);
 	if (variable->source == GCK_FROM_ELEMENT)
-		appendStringInfoString(&pointer,
-							   gck_bind_element_pointer(admission, variable->loop, element));
+		appendStringInfoString(&pointer, gck_bind_element_pointer(admission, variable->loop,
+																  element, variable->beside));
 	foreach(cell, variable->path)
 		gck_json_pointer_append(&pointer, lfirst(cell), strlen(lfirst(cell)));
 	return pointer.data;
@@ -165,7 +171,7 @@ gck_bind_now(GckAdmission *admission)
 				  TimestampTzGetDatum(GetCurrentTimestamp()));
 }
 
-/* Returns the number of elements to take from one array of a gate_each. */
+/* Returns the length of one array of a gate_each; or -1, if it fails the schema gate. */
 static int
 check_array(GckAdmission *admission, const GckStep *each, int parent, GckJson array, int taken)
 {
@@ -192,7 +198,35 @@ check_array(GckAdmission *admission, const GckStep *each, int parent, GckJson ar
 		return count;
 	gck_verdict_add(admission, GCK_GATE_SCHEMA,
 					document_violation(admission, each->items, parent, code, detail));
-	return 0;
+	return -1;
+}
+
+/* Is the second array of a gate_each as long as the first?  If not, it fails the schema gate. */
+static bool
+check_beside(GckAdmission *admission, const GckStep *each, int parent, GckJson beside, int count)
+{
+	const GckVariable *wrong = each->beside;
+	const GckVariable *right = each->items;
+	int have = beside.kind == GCK_JSON_ARRAY ? (int) gck_json_count(beside) : 0;
+	int want = count;
+
+	if (have == want)
+		return true;
+	/* Only the proposal's array can be mended. */
+	if (is_from_context(wrong))
+	{
+		wrong = each->items;
+		right = each->beside;
+		want = have;
+		have = count;
+	}
+	gck_verdict_add(
+		admission, GCK_GATE_SCHEMA,
+		document_violation(admission, wrong, parent, have < want ? "minItems" : "maxItems",
+						   psprintf("Expected %d item%s%s%s.", want, want == 1 ? "" : "s",
+									is_from_context(right) ? "" : ", one for each item of ",
+									gck_bind_pointer(admission, right, parent))));
+	return false;
 }
 
 /* The elements of a nested gate_each, under all of their parents, make one list. */
@@ -207,9 +241,11 @@ list_elements(GckAdmission *admission, const GckStep *each)
 	{
 		GckJson array = locate(admission, each->items, parent);
 		int count = check_array(admission, each, parent, array, state->count);
+		GckJson beside = each->beside ? locate(admission, each->beside, parent) : array;
 		GckJsonCursor cursor;
+		GckJsonCursor second;
 
-		if (count == 0)
+		if (count < 0 || !check_beside(admission, each, parent, beside, count) || count == 0)
 			continue;
 		if (state->count + count > room)
 		{
@@ -217,8 +253,11 @@ list_elements(GckAdmission *admission, const GckStep *each)
 			state->elements = repalloc(state->elements, sizeof(GckElement) * room);
 		}
 		cursor = gck_json_cursor(array, 0);
+		second = gck_json_cursor(beside, 0);
 		for (int i = 0; i < count; i++)
-			state->elements[state->count++] = (GckElement){gck_json_next(&cursor), i, parent};
+			state->elements[state->count++] =
+				(GckElement){gck_json_next(&cursor),
+							 each->beside ? gck_json_next(&second) : GCK_JSON_NONE, i, parent};
 	}
 }
 

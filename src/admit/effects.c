@@ -13,6 +13,7 @@
 #include "admit/turns.h"
 #include "admit/verdict.h"
 #include "base/retry.h"
+#include "base/settings.h"
 #include "base/subtransaction.h"
 #include "exec/deferred.h"
 #include "json/builder.h"
@@ -38,12 +39,24 @@ gck_effects_started(void)
 	return started;
 }
 
+/* Undoes the selected effect if it has met more rows than it may. */
+static void
+check_limit(GckAdmission *admission, uint64 rows)
+{
+	int limit = admission->running.step->max > 0 ? admission->running.step->max : gck_max_elements;
+
+	if (rows > (uint64) limit)
+		gck_step_fail(admission, GCK_TOO_MANY_ROWS,
+					  psprintf("The effect would change more rows than the %d allowed.", limit));
+}
+
 static bool
 keep_row(void *arg, const Datum *values, const bool *nulls)
 {
 	Writing *writing = arg;
 	TupleDesc columns = writing->admission->running.step->columns;
 
+	check_limit(writing->admission, list_length(writing->rows) + 1);
 	writing->rows = lappend(writing->rows, gck_step_copy_row(columns, values, nulls));
 	return true;
 }
@@ -96,6 +109,7 @@ write_rows(Writing *writing)
 						 writing);
 	PopActiveSnapshot();
 	CommandCounterIncrement();
+	check_limit(admission, count);
 	return count;
 }
 
@@ -130,14 +144,17 @@ run_effect(GckAdmission *admission)
 	return writing.rows;
 }
 
-/* One run's value of a column: null for no row, and an array for several. */
+/* One run's value of a column.  It is an array, whatever its length, if there can be several rows.
+ */
 static void
-add_value(GckBuilder *result, const char *name, const List *rows, int column, Oid type)
+add_value(GckBuilder *result, const char *name, const GckStep *effect, const List *rows, int column)
 {
-	bool several = list_length(rows) > 1;
+	Oid type = TupleDescAttr(effect->columns, column)->atttypid;
+	bool several = effect->max != 1 && effect->outputs == NIL;
 	ListCell *cell;
 
-	if (rows == NIL)
+	Assert(several || list_length(rows) <= 1);
+	if (rows == NIL && !several)
 		gck_build_string(result, name, NULL);
 	if (several)
 		gck_build_array(result, name);
@@ -169,7 +186,7 @@ add_to_result(const GckAdmission *admission, GckBuilder *result, const GckStep *
 		if (effect->loop)
 			gck_build_array(result, lfirst(name));
 		foreach(run, runs)
-			add_value(result, effect->loop ? NULL : lfirst(name), lfirst(run), column, type);
+			add_value(result, effect->loop ? NULL : lfirst(name), effect, lfirst(run), column);
 		if (effect->loop)
 			gck_build_end(result);
 	}

@@ -5,8 +5,8 @@
  *		{"o": {"total": 100}, "stock": [{"qty": 3}, null], "gate": {"now": "..."}}
  *
  * A step has the columns that rules, totals and only_if use: an array if it runs per element, and
- * null for a row that was not found.  Totals are computed again, unless facts that were written by
- * hand have a total and not its terms.
+ * null for a row that was not found.  A gate_lock_all has an array of rows in place of a row.
+ *Totals are computed again, unless facts that were written by hand have a total and not its terms.
  */
 #include "postgres.h"
 
@@ -33,6 +33,7 @@ typedef struct Collector
 	Size room;
 } Collector;
 
+/* Is it one of gate.now, gate.caller and gate.receipt_id, and does a verdict rest on it? */
 static bool
 is_gate_fact(const GckVariable *variable)
 {
@@ -48,6 +49,7 @@ typedef struct Fact
 	const ParamExternData *value;
 } Fact;
 
+/* Adds one value to the facts.  A GckWork. */
 static bool
 build_fact(void *arg)
 {
@@ -58,7 +60,7 @@ build_fact(void *arg)
 	return false;
 }
 
-/* The type json takes text that jsonb does not, and a user's type may hold it or have a cast. */
+/* Can no value of the type raise on its way into jsonb?  One of json or a user's type can. */
 static bool
 always_fits_jsonb(Oid type)
 {
@@ -66,7 +68,7 @@ always_fits_jsonb(Oid type)
 									  : type_is_enum(type);
 }
 
-/* A value that does not fit is left out: a verdict must not fail for the sake of evidence. */
+/* Adds a fact.  One that does not fit is left out: a verdict must not fail for its evidence. */
 static void
 add_value(Collector *collector, const GckAdmission *admission, const GckVariable *variable,
 		  int element)
@@ -86,6 +88,7 @@ add_value(Collector *collector, const GckAdmission *admission, const GckVariable
 		ReThrowError(error);
 }
 
+/* Did a step find anything that a replay needs, or fail to find a row? */
 static bool
 has_facts(const GckAdmission *admission, const GckStep *step)
 {
@@ -93,8 +96,8 @@ has_facts(const GckAdmission *admission, const GckStep *step)
 	size_t count = gck_step_count(admission, step);
 	ListCell *cell;
 
-	if (rows == NULL)
-		return false;
+	if (rows == NULL || step->lock.all)
+		return rows != NULL;
 	foreach(cell, step->outputs)
 	{
 		if (((GckVariable *) lfirst(cell))->is_fact && memchr(rows, GCK_ROW_FOUND, count))
@@ -103,25 +106,44 @@ has_facts(const GckAdmission *admission, const GckStep *step)
 	return memchr(rows, GCK_ROW_NOT_FOUND, count) != NULL;
 }
 
+/* Adds an object of a step's facts, or an empty one if it did not run. */
 static void
-add_row(Collector *collector, const GckAdmission *admission, const GckStep *step, int element)
+add_row(Collector *collector, const GckAdmission *admission, const char *name, const List *outputs,
+		int element)
 {
-	GckBuilder *builder = &collector->builder;
-	GckFound state = admission->bindings.steps[step->id].rows[element];
-	const char *name = step->loop ? NULL : step->name;
 	ListCell *cell;
 
-	if (state == GCK_ROW_NOT_FOUND)
-	{
-		gck_build_string(builder, name, NULL);
-		return;
-	}
-	gck_build_object(builder, name);
-	foreach(cell, state == GCK_ROW_FOUND ? step->outputs : NIL)
+	gck_build_object(&collector->builder, name);
+	foreach(cell, outputs)
 		add_value(collector, admission, lfirst(cell), element);
-	gck_build_end(builder);
+	gck_build_end(&collector->builder);
 }
 
+/* Adds what one run of a step found. */
+static void
+add_run(Collector *collector, const GckAdmission *admission, const GckStep *step, int run)
+{
+	const GckStepState *state = &admission->bindings.steps[step->id];
+	const char *name = step->loop ? NULL : step->name;
+
+	if (state->rows[run] == GCK_ROW_NOT_FOUND)
+		gck_build_string(&collector->builder, name, NULL);
+	else if (!step->lock.all)
+		add_row(collector, admission, name, state->rows[run] == GCK_ROW_FOUND ? step->outputs : NIL,
+				run);
+	else
+	{
+		gck_build_array(&collector->builder, name);
+		for (int i = 0; i < state->count; i++)
+		{
+			if (state->elements[i].parent == run)
+				add_row(collector, admission, NULL, step->outputs, i);
+		}
+		gck_build_end(&collector->builder);
+	}
+}
+
+/* Adds the facts of these locks or reads. */
 static void
 add_steps(Collector *collector, const GckAdmission *admission, const List *steps)
 {
@@ -136,12 +158,13 @@ add_steps(Collector *collector, const GckAdmission *admission, const List *steps
 		if (step->loop)
 			gck_build_array(&collector->builder, step->name);
 		for (int i = 0; i < gck_step_count(admission, step); i++)
-			add_row(collector, admission, step, i);
+			add_run(collector, admission, step, i);
 		if (step->loop)
 			gck_build_end(&collector->builder);
 	}
 }
 
+/* The facts of an admission, as far as it got. */
 Jsonb *
 gck_facts_collect(const GckAdmission *admission)
 {
@@ -172,7 +195,7 @@ gck_facts_collect(const GckAdmission *admission)
 	return gck_build_finish(&collector.builder);
 }
 
-/* As in a rule, a name matches in any letter case where that is unambiguous. */
+/* An object's member.  As in a rule, its name may be in any letter case if that is unambiguous. */
 static GckJson
 member_named(GckJson object, const char *name)
 {
@@ -189,15 +212,16 @@ member_named(GckJson object, const char *name)
 	return position < 0 ? GCK_JSON_NONE : gck_json_child(object, gck_json_count(object) + position);
 }
 
+/* What the request's facts have under a step's name. */
 static GckJson
 facts_of(const GckAdmission *admission, const char *name)
 {
 	return member_named(gck_json_root(admission->request->facts), name);
 }
 
-/* A value that the row lacks stays unknown, which is an error only if it comes to be used. */
+/* Gives a variable its fact.  Without one it stays unknown, which matters only if it is used. */
 static void
-bind_value(GckAdmission *admission, const GckVariable *variable, GckJson row)
+bind_value(GckAdmission *admission, const GckVariable *variable, int element, GckJson row)
 {
 	GckJson fact = member_named(row, variable->column);
 	bool isnull;
@@ -205,8 +229,7 @@ bind_value(GckAdmission *admission, const GckVariable *variable, GckJson row)
 
 	if (fact.kind == GCK_JSON_ABSENT)
 	{
-		gck_variable_value(admission, variable, admission->running.element)->pflags =
-			GCK_VALUE_UNKNOWN;
+		gck_variable_value(admission, variable, element)->pflags = GCK_VALUE_UNKNOWN;
 		return;
 	}
 	gck_run_as_impose_all(admission->contract->environment);
@@ -216,41 +239,91 @@ bind_value(GckAdmission *admission, const GckVariable *variable, GckJson row)
 	value = gck_json_to_datum(fact, variable->type, &isnull);
 	admission->bindings.missing_fact = NULL;
 	admission->bindings.unfit_fact = false;
-	gck_step_set(admission, variable, value, isnull);
+	gck_step_set_at(admission, variable, element, value, isnull);
 }
 
+/* Gives gate.now and its like their stored values. */
 void
 gck_facts_bind_gate(GckAdmission *admission)
 {
 	GckJson gate = facts_of(admission, "gate");
 	ListCell *cell;
 
+	Assert(admission->request->facts != NULL);
 	foreach(cell, admission->contract->variables)
 	{
 		if (is_gate_fact(lfirst(cell)))
-			bind_value(admission, lfirst(cell), gate);
+			bind_value(admission, lfirst(cell), 0, gate);
 	}
+}
+
+/* What the facts have for the selected step and element. */
+static GckJson
+facts_of_run(const GckAdmission *admission)
+{
+	GckJson facts = facts_of(admission, admission->running.step->name);
+	uint32 run = admission->running.element;
+
+	Assert(admission->source == GCK_ROWS_FACTS);
+	if (admission->running.step->loop == NULL)
+		return facts;
+	return facts.kind == GCK_JSON_ARRAY && run < gck_json_count(facts) ? gck_json_child(facts, run)
+																	   : GCK_JSON_NONE;
 }
 
 /* Gives the selected step its stored row.  A row that the facts do not mention was found. */
 GckFound
 gck_facts_bind_row(GckAdmission *admission)
 {
-	const GckStep *step = admission->running.step;
-	GckJson row = facts_of(admission, step->name);
-	GckFound state;
+	GckJson row = facts_of_run(admission);
+	GckFound state = row.kind == GCK_JSON_NULL ? GCK_ROW_NOT_FOUND : GCK_ROW_FOUND;
 	ListCell *cell;
 
-	if (step->loop)
-		row =
-			row.kind == GCK_JSON_ARRAY && (uint32) admission->running.element < gck_json_count(row)
-				? gck_json_child(row, admission->running.element)
-				: GCK_JSON_NONE;
-	state = row.kind == GCK_JSON_NULL ? GCK_ROW_NOT_FOUND : GCK_ROW_FOUND;
 	gck_step_set_row(admission, state);
-	foreach(cell, state == GCK_ROW_FOUND ? step->outputs : NIL)
-		bind_value(admission, lfirst(cell), row);
+	foreach(cell, state == GCK_ROW_FOUND ? admission->running.step->outputs : NIL)
+		bind_value(admission, lfirst(cell), admission->running.element, row);
 	return state;
+}
+
+/* How many rows a gate_lock_all had that the facts do not mention, going by the steps that use it.
+ */
+static int
+infer_rows(const GckAdmission *admission, const GckStep *lock)
+{
+	int count = Max(lock->min, 1);
+	ListCell *cell;
+
+	foreach(cell, lock->loop ? NIL : lock->varying)
+	{
+		GckJson facts = facts_of(admission, ((GckVariable *) lfirst(cell))->step->name);
+
+		if (facts.kind == GCK_JSON_ARRAY)
+			count = Max(count, (int) gck_json_count(facts));
+	}
+	return count;
+}
+
+/* Gives the selected gate_lock_all its stored rows, up to one too many.  Returns -1 for a null. */
+int
+gck_facts_bind_rows(GckAdmission *admission, int most)
+{
+	const GckStep *step = admission->running.step;
+	GckJson rows = facts_of_run(admission);
+	int count =
+		rows.kind == GCK_JSON_ARRAY ? (int) gck_json_count(rows) : infer_rows(admission, step);
+	int first;
+	ListCell *cell;
+
+	if (rows.kind == GCK_JSON_NULL)
+		return -1;
+	count = Min(count, most + 1);
+	first = gck_step_add_rows(admission, count);
+	for (int i = 0; rows.kind == GCK_JSON_ARRAY && i < count; i++)
+	{
+		foreach(cell, step->outputs)
+			bind_value(admission, lfirst(cell), first + i, gck_json_child(rows, i));
+	}
+	return count;
 }
 
 /* Gives the selected total its stored value, if there is one. */
@@ -261,7 +334,7 @@ gck_facts_bind_total(GckAdmission *admission)
 
 	if (admission->source != GCK_ROWS_FACTS)
 		return;
-	bind_value(admission, variable, facts_of(admission, admission->running.step->name));
+	bind_value(admission, variable, 0, facts_of(admission, admission->running.step->name));
 	if (!(gck_variable_value(admission, variable, 0)->pflags & GCK_VALUE_UNKNOWN))
 		admission->bindings.stored_total = true;
 }
@@ -277,9 +350,9 @@ is_absent(const GckAdmission *admission, const GckVariable *variable)
 	rows = variable->is_fact && variable->source == GCK_FROM_STEP
 			   ? admission->bindings.steps[variable->step->id].rows
 			   : NULL;
-	for (int i = 0; rows && i < gck_step_count(admission, variable->step); i++)
+	for (int i = 0; rows && i < gck_admission_elements(admission, variable->loop); i++)
 	{
-		if (rows[i] == GCK_ROW_FOUND &&
+		if (rows[gck_variable_run(admission, variable, i)] == GCK_ROW_FOUND &&
 			(gck_variable_value(admission, variable, i)->pflags & GCK_VALUE_UNKNOWN))
 			return true;
 	}
@@ -293,8 +366,7 @@ gck_facts_sufficed(const GckAdmission *admission)
 	return admission->bindings.missing_fact == NULL && !admission->bindings.stored_total;
 }
 
-/* Names the fact that stopped a replay, and the others that could stop the next; NULL if none did.
- */
+/* Names the fact that stopped a replay, and others that could stop the next; or NULL. */
 const char *
 gck_facts_describe_missing(const GckAdmission *admission)
 {

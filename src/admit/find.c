@@ -12,49 +12,80 @@
 #include "admit/lock_set.h"
 #include "admit/step.h"
 #include "admit/verdict.h"
+#include "base/settings.h"
 #include "base/sqlstate.h"
 #include "base/subtransaction.h"
 
+/* One run of a lock's statement. */
 typedef struct Search
 {
 	GckAdmission *admission;
-	GckLockItem *item;
+	int most;	   /* it stops at the row after so many */
+	List *matches; /* a gate_lock_all's */
 	int rows;
+	GckLockItem *item; /* a gate_lock's */
 } Search;
 
+/* A row of a gate_lock_all, until the rows have been put in order. */
+typedef struct Match
+{
+	GckLockItem *item;
+	NullableDatum outputs[FLEXIBLE_ARRAY_MEMBER];
+} Match;
+
+/* An item of the selected step and element. */
 static GckLockItem *
-new_item(GckAdmission *admission, const List *earlier)
+new_item(GckAdmission *admission)
 {
 	const GckStep *step = admission->running.step;
 	GckLockItem *item = palloc0(offsetof(GckLockItem, key) + sizeof(Datum) * step->lock.nkeys);
 
 	item->admission = admission;
 	item->step = step;
-	item->element = admission->running.element;
-	item->ordinal = list_length(earlier);
+	item->run = item->element = admission->running.element;
 	return item;
 }
 
+/* Adds an item to those that have been found. */
+static void
+add_item(List **items, GckLockItem *item)
+{
+	item->ordinal = list_length(*items);
+	*items = lappend(*items, item);
+}
+
+/* The item for a row that the selected lock's statement has returned. */
+static GckLockItem *
+row_item(GckAdmission *admission, const Datum *values, const bool *nulls)
+{
+	GckLockItem *item = new_item(admission);
+	const GckLock *lock = &item->step->lock;
+
+	item->table = DatumGetObjectId(values[GCK_LOCK_TABLEOID]);
+	item->tid = *(ItemPointer) DatumGetPointer(values[GCK_LOCK_CTID]);
+	for (int i = 0; i < lock->nkeys; i++)
+	{
+		/* An inheritance child need not keep its parent's NOT NULL. */
+		if (nulls[GCK_LOCK_FIRST_KEY + i])
+			gck_step_fail(admission, "rule_error", "The row has no key.");
+		item->key[i] = gck_step_copy(values[GCK_LOCK_FIRST_KEY + i], lock->keys[i].typbyval,
+									 lock->keys[i].typlen);
+	}
+	return item;
+}
+
+/* Takes the row of a gate_lock, and stops at a second.  A GckRowCallback. */
 static bool
 take_row(void *arg, const Datum *values, const bool *nulls)
 {
 	Search *search = arg;
-	const GckStep *step = search->item->step;
-	int column = GCK_LOCK_FIRST_KEY;
+	const GckStep *step = search->admission->running.step;
+	int column = GCK_LOCK_FIRST_KEY + step->lock.nkeys;
 	ListCell *cell;
 
 	if (++search->rows > 1)
 		return false;
-	search->item->table = DatumGetObjectId(values[GCK_LOCK_TABLEOID]);
-	search->item->tid = *(ItemPointer) DatumGetPointer(values[GCK_LOCK_CTID]);
-	for (int i = 0; i < step->lock.nkeys; i++, column++)
-	{
-		/* An inheritance child need not keep its parent's NOT NULL. */
-		if (nulls[column])
-			gck_step_fail(search->admission, "rule_error", "The row has no key.");
-		search->item->key[i] =
-			gck_step_copy(values[column], step->lock.keys[i].typbyval, step->lock.keys[i].typlen);
-	}
+	search->item = row_item(search->admission, values, nulls);
 	foreach(cell, step->outputs)
 	{
 		gck_step_set(search->admission, lfirst(cell), values[column], nulls[column]);
@@ -63,23 +94,63 @@ take_row(void *arg, const Datum *values, const bool *nulls)
 	return true;
 }
 
+/* Keeps a row of a gate_lock_all, and stops at one too many.  A GckRowCallback. */
+static bool
+keep_match(void *arg, const Datum *values, const bool *nulls)
+{
+	Search *search = arg;
+	const GckStep *step = search->admission->running.step;
+	int column = GCK_LOCK_FIRST_KEY + step->lock.nkeys;
+	Match *match;
+	ListCell *cell;
+
+	if (++search->rows > search->most)
+		return false;
+	match = palloc(offsetof(Match, outputs) + sizeof(NullableDatum) * list_length(step->outputs));
+	match->item = row_item(search->admission, values, nulls);
+	foreach(cell, step->outputs)
+	{
+		const GckVariable *variable = lfirst(cell);
+
+		match->outputs[foreach_current_index(cell)] = (NullableDatum){
+			nulls[column] ? 0 : gck_step_copy(values[column], variable->typbyval, variable->typlen),
+			nulls[column]};
+		column++;
+	}
+	search->matches = lappend(search->matches, match);
+	return true;
+}
+
+/* Fails the reference gate for the selected step, whose columns no other step may then use. */
 static GckViolation *
-refuse(GckAdmission *admission, const char *code, const char *detail)
+refuse(GckAdmission *admission, GckFound state, const char *code, const char *detail)
 {
 	GckViolation *violation = gck_step_violation(admission, code, detail);
 
-	gck_step_set_row(admission, GCK_ROW_NOT_FOUND);
+	gck_step_set_row(admission, state);
 	gck_step_forget(admission);
 	gck_verdict_add(admission, GCK_GATE_REFERENCE, violation);
 	return violation;
 }
 
+/* The selected lock's own detail, or else ours. */
+static const char *
+detail_or(GckAdmission *admission, const char *ours)
+{
+	const char *detail = gck_step_detail(admission);
+
+	return detail ? detail : ours;
+}
+
+/* Fails it for a row that is missing or foreign. */
 static GckViolation *
 refuse_not_found(GckAdmission *admission)
 {
-	return refuse(admission, "not_found", "No such row exists.");
+	return refuse(admission, GCK_ROW_NOT_FOUND, "not_found",
+				  detail_or(admission, "No such row exists."));
 }
 
+/* Notes that there is a row.  A GckRowCallback. */
 static bool
 stop_at_first_row(void *arg, const Datum *values, const bool *nulls)
 {
@@ -95,6 +166,7 @@ typedef struct Attempt
 	void *arg;
 } Attempt;
 
+/* Runs a lookup.  A GckWork. */
 static bool
 run_attempt(void *arg)
 {
@@ -120,7 +192,7 @@ try_lookup(Attempt attempt)
 	return error == NULL;
 }
 
-/* Whatever goes wrong on a foreign row must not show in the answer. */
+/* Notes for auditors whether a row is foreign or missing.  No error in that shows in the answer. */
 static void
 tell_auditor_why(GckAdmission *admission, GckViolation *violation)
 {
@@ -139,31 +211,116 @@ tell_auditor_why(GckAdmission *admission, GckViolation *violation)
 	admission->running.on_error = GCK_ERROR_REJECTS;
 }
 
-static GckLockItem *
-find_row(GckAdmission *admission, const List *earlier)
+/* Runs the selected lock's statement; again with "owner" tested first, if some row made it raise.
+ */
+static Search
+search_rows(GckAdmission *admission, GckRowCallback callback, int most)
 {
-	Search search = {admission, new_item(admission, earlier), 0};
+	const GckStep *step = admission->running.step;
+	Search search = {admission, most};
 
-	if (!try_lookup((Attempt){admission, admission->running.step->statement, take_row, &search}))
+	Assert(step->kind == GCK_STEP_LOCK && admission->source == GCK_ROWS_LIVE);
+	if (!try_lookup((Attempt){admission, step->statement, callback, &search}))
 	{
-		search.rows = 0;
-		gck_step_run(admission, admission->running.step->lock.guarded, take_row, &search);
+		search = (Search){admission, most};
+		gck_step_run(admission, step->lock.guarded, callback, &search);
 	}
+	return search;
+}
+
+/* Finds the one row of a gate_lock; NULL if there is not just one. */
+static GckLockItem *
+find_row(GckAdmission *admission)
+{
+	Search search = search_rows(admission, take_row, 1);
+
 	if (search.rows == 1)
 		return search.item;
 	if (search.rows == 0)
 		tell_auditor_why(admission, refuse_not_found(admission));
 	else
-		refuse(admission, "ambiguous_reference", "More than one row fits.");
+		refuse(admission, GCK_ROW_NOT_FOUND, "ambiguous_reference", "More than one row fits.");
 	return NULL;
 }
 
+/* Orders matches by key, so that steps take them in the same order under any plan. */
+static int
+order_by_key(const ListCell *a, const ListCell *b)
+{
+	return gck_item_compare(((Match *) lfirst(a))->item, ((Match *) lfirst(b))->item);
+}
+
+/* Makes elements of a gate_lock_all's live rows, and adds their items.  Returns how many match. */
+static int
+list_rows(GckAdmission *admission, int most, List **items)
+{
+	const GckStep *step = admission->running.step;
+	Search search = search_rows(admission, keep_match, most);
+	int element = gck_step_add_rows(admission, search.rows);
+	ListCell *row;
+	ListCell *cell;
+
+	/* Then only their number counts, which the facts keep. */
+	if (search.rows > most)
+		return search.rows;
+	list_sort(search.matches, order_by_key);
+	foreach(row, search.matches)
+	{
+		const Match *match = lfirst(row);
+
+		foreach(cell, step->outputs)
+		{
+			NullableDatum output = match->outputs[foreach_current_index(cell)];
+
+			gck_step_set_at(admission, lfirst(cell), element, output.value, output.isnull);
+		}
+		match->item->element = element++;
+		add_item(items, match->item);
+	}
+	return search.rows;
+}
+
+/*
+ * Finds the rows of a gate_lock_all.  Where it runs for each element of another loop, its rows in
+ * all are bounded as a nested array's elements are.
+ */
+static void
+find_all(GckAdmission *admission, List **items)
+{
+	const GckStep *step = admission->running.step;
+	int limit = Max(step->max, gck_max_elements);
+	int most = Min(step->max, limit - admission->bindings.steps[step->id].count);
+	int count;
+
+	/* An earlier element has gone over that limit. */
+	if (most < 0)
+		return;
+	count = admission->source == GCK_ROWS_FACTS ? gck_facts_bind_rows(admission, most)
+												: list_rows(admission, most, items);
+	if (count < 0)
+		refuse_not_found(admission);
+	else if (count > most)
+		refuse(admission, GCK_ROW_FOUND, GCK_TOO_MANY_ROWS,
+			   detail_or(admission,
+						 most == step->max
+							 ? psprintf("More rows fit than the %d allowed.", most)
+							 : psprintf("More rows fit than the %d allowed in all.", limit)));
+	else if (count < step->min)
+		refuse(admission, GCK_ROW_FOUND, "not_found",
+			   detail_or(admission, step->min > 1
+										? psprintf("Fewer than %d such rows exist.", step->min)
+										: "No such row exists."));
+	else
+		gck_step_set_row(admission, GCK_ROW_FOUND);
+}
+
+/* Evaluates the selected mutex, and returns its item. */
 static GckLockItem *
-find_mutex(GckAdmission *admission, const List *earlier)
+find_mutex(GckAdmission *admission)
 {
 	const GckStep *step = admission->running.step;
 	const GckVariable *variable = linitial(step->outputs);
-	GckLockItem *item = new_item(admission, earlier);
+	GckLockItem *item = new_item(admission);
 	bool isnull;
 	Datum value = gck_step_evaluate(admission, &step->value, &isnull);
 
@@ -175,9 +332,9 @@ find_mutex(GckAdmission *admission, const List *earlier)
 	return item;
 }
 
-/* Returns NULL if the step has nothing to lock. */
-static GckLockItem *
-find_item(GckAdmission *admission, const List *earlier)
+/* Runs the selected lock or mutex, and adds the items that it finds. */
+static void
+find_items(GckAdmission *admission, List **items)
 {
 	const GckStep *step = admission->running.step;
 	GckLockItem *item;
@@ -185,25 +342,24 @@ find_item(GckAdmission *admission, const List *earlier)
 	/* A step that builds on a row that was not found has nothing to add. */
 	if (gck_failed(admission) &&
 		(gck_step_lacks(admission, &step->only_if) || gck_step_lacks(admission, &step->value)))
-	{
 		gck_step_forget(admission);
-		return NULL;
-	}
-	if (!gck_step_applies(admission))
-		return NULL;
-	if (admission->source == GCK_ROWS_FACTS)
+	else if (!gck_step_applies(admission))
+		return;
+	else if (step->lock.all)
+		find_all(admission, items);
+	else if (admission->source == GCK_ROWS_FACTS)
 	{
 		if (gck_facts_bind_row(admission) == GCK_ROW_NOT_FOUND)
 			refuse_not_found(admission);
-		return NULL;
 	}
-	item =
-		step->kind == GCK_STEP_LOCK ? find_row(admission, earlier) : find_mutex(admission, earlier);
-	if (item)
+	else if ((item = step->kind == GCK_STEP_LOCK ? find_row(admission) : find_mutex(admission)))
+	{
 		gck_step_set_row(admission, GCK_ROW_FOUND);
-	return item;
+		add_item(items, item);
+	}
 }
 
+/* Orders rows by where they are stored. */
 static int
 compare_places(const GckLockItem *a, const GckLockItem *b)
 {
@@ -213,6 +369,7 @@ compare_places(const GckLockItem *a, const GckLockItem *b)
 							  unconstify(ItemPointerData *, &b->tid));
 }
 
+/* The same for a list, with items of one row in the order in which they were found. */
 static int
 order_by_place(const ListCell *a, const ListCell *b)
 {
@@ -222,15 +379,16 @@ order_by_place(const ListCell *a, const ListCell *b)
 					  : ((GckLockItem *) lfirst(a))->ordinal - ((GckLockItem *) lfirst(b))->ordinal;
 }
 
+/* Fails the reference gate for an item that is spoken for. */
 void
 gck_find_refuse_duplicate(GckAdmission *admission, const GckLockItem *item, const char *detail)
 {
-	gck_step_select(admission, item->step, item->element);
-	refuse(admission, "duplicate_reference", detail);
+	gck_step_select(admission, item->step, item->run);
+	refuse(admission, GCK_ROW_NOT_FOUND, "duplicate_reference", detail);
 	admission->running.step = NULL;
 }
 
-/* Two steps that would each change one row would each be judged against the whole of it. */
+/* Refuses a row that is locked for update twice: each step would be judged by the whole of it. */
 static void
 refuse_duplicates(GckAdmission *admission, const List *items)
 {
@@ -257,12 +415,21 @@ refuse_duplicates(GckAdmission *admission, const List *items)
 	}
 }
 
+/* Runs every lock and mutex under the snapshot, and returns the items to lock. */
 List *
 gck_find_items(GckAdmission *admission, Snapshot snapshot)
 {
 	List *items = NIL;
 	ListCell *cell;
 
+	/* A gate_lock_all may have had other rows the last time. */
+	foreach(cell, admission->contract->finds_again ? admission->contract->locks : NIL)
+	{
+		GckStepState *state = &admission->bindings.steps[((GckStep *) lfirst(cell))->id];
+
+		state->count = 0;
+		state->rows = NULL;
+	}
 	PushActiveSnapshot(snapshot);
 	admission->running.snapshot = GetActiveSnapshot();
 	foreach(cell, admission->contract->locks)
@@ -271,12 +438,8 @@ gck_find_items(GckAdmission *admission, Snapshot snapshot)
 
 		for (int i = 0; i < gck_step_count(admission, step); i++)
 		{
-			GckLockItem *item;
-
 			gck_step_select(admission, step, i);
-			item = find_item(admission, items);
-			if (item)
-				items = lappend(items, item);
+			find_items(admission, &items);
 		}
 	}
 	admission->running.snapshot = NULL;

@@ -62,6 +62,16 @@ gck_admission_failed(const GckAdmission *admission)
 	return gck_admission_receipt(admission)->gate != GCK_GATE_NONE;
 }
 
+/* The first gate that it did not pass.  Its receipt names a later one if a rule explained a lock.
+ */
+GckGate
+gck_admission_reached(const GckAdmission *admission)
+{
+	GckGate gate = gck_admission_receipt(admission)->gate;
+
+	return admission->verdict.explained ? Min(gate, GCK_GATE_REFERENCE) : gate;
+}
+
 /* The GckViolations of the gate that failed. */
 const List *
 gck_admission_violations(const GckAdmission *admission)

@@ -24,7 +24,8 @@ typedef struct GckLockItem
 {
 	GckAdmission *admission;
 	const GckStep *step;
-	int element;
+	int run;	 /* the element that its step ran on */
+	int element; /* the same, or for a gate_lock_all the number of the row */
 	int ordinal; /* in the order in which they were found */
 	uint64 mutex;
 	Oid table;
@@ -43,6 +44,7 @@ extern Jsonb *gck_admission_context(const GckAdmission *admission);
 extern const GckRecord *gck_admission_record(const GckAdmission *admission);
 extern GckReceipt *gck_admission_receipt(const GckAdmission *admission);
 extern bool gck_admission_failed(const GckAdmission *admission);
+extern GckGate gck_admission_reached(const GckAdmission *admission);
 extern const List *gck_admission_violations(const GckAdmission *admission);
 
 /* What its steps found, once the proposal has passed the schema gate. */

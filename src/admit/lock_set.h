@@ -16,6 +16,8 @@ gck_item_is_updated_row(const GckLockItem *item)
 	return item->step->kind == GCK_STEP_LOCK && item->step->lock.mode != LockTupleShare;
 }
 
+extern int gck_item_compare(const GckLockItem *a, const GckLockItem *b);
+
 /*
  * Runs the locks and mutexes under the snapshot without locking anything, and fills in their
  * columns.  Returns the items that it found, and fails the reference gate for the others.

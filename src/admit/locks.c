@@ -24,8 +24,9 @@
 
 #define COMPARE(a, b) ((a) < (b) ? -1 : (a) > (b) ? 1 : 0)
 
-static int
-compare_rows(const GckLockItem *a, const GckLockItem *b)
+/* The order in which rows are locked: by root table, and then by key. */
+int
+gck_item_compare(const GckLockItem *a, const GckLockItem *b)
 {
 	const GckLock *left = &a->step->lock;
 	const GckLock *right = &b->step->lock;
@@ -49,11 +50,11 @@ compare_rows(const GckLockItem *a, const GckLockItem *b)
 	return order != 0 ? order : COMPARE(right->mode, left->mode);
 }
 
-/* compare_rows(), for list_sort(). */
+/* gck_item_compare(), for list_sort(). */
 static int
 lock_order(const ListCell *left, const ListCell *right)
 {
-	return compare_rows(lfirst(left), lfirst(right));
+	return gck_item_compare(lfirst(left), lfirst(right));
 }
 
 /*
@@ -182,7 +183,7 @@ is_spent_by(const GckLockItem *item, const GckAdmission *admission)
 		if (item->step->kind == GCK_STEP_MUTEX
 				? held->step->kind == GCK_STEP_MUTEX && held->mutex == item->mutex
 				: gck_item_is_updated_row(item) && gck_item_is_updated_row(held) &&
-					  compare_rows(item, held) == 0)
+					  gck_item_compare(item, held) == 0)
 			return true;
 	}
 	return false;
@@ -282,8 +283,8 @@ gck_phase_lock(const List *admissions)
 
 		admission->record.lock_wait_us += gck_microseconds(waited);
 		admission->locks.held = true;
-		/* The clock has moved, and a function may have read a table before its turn was taken. */
-		admission->locks.unsure |= contract->locks_use_now || contract->footprint->nlearnt > 0;
+		/* A function may have read a table before its turn was taken. */
+		admission->locks.unsure |= contract->finds_again || contract->footprint->nlearnt > 0;
 		gck_bind_now(admission);
 	}
 	return GCK_PROCEED;

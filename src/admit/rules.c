@@ -4,8 +4,6 @@
  */
 #include "postgres.h"
 
-#include "utils/builtins.h"
-
 #include "admit/approval.h"
 #include "admit/phases.h"
 #include "admit/row.h"
@@ -13,45 +11,24 @@
 #include "admit/target.h"
 #include "admit/task.h"
 #include "admit/verdict.h"
-#include "base/text.h"
 
-/* Evaluates a fragment as text, cut to this many bytes; NULL for a null. */
-static const char *
-evaluate_text(GckAdmission *admission, const GckFragment *fragment, int limit)
-{
-	bool isnull;
-	Datum value = gck_step_evaluate(admission, fragment, &isnull);
-	text *whole;
-	char *start;
-
-	if (isnull)
-		return NULL;
-	whole = DatumGetTextPP(value);
-	start = gck_text_clip(VARDATA_ANY(whole), VARSIZE_ANY_EXHDR(whole), limit);
-	if (PointerGetDatum(whole) != value)
-		pfree(whole);
-	return start;
-}
-
-/* Checks the selected rule on the selected element. */
-static void
+/* Checks the selected rule on the selected element.  Returns its violation, or NULL if it passes.
+ */
+static GckViolation *
 check_rule(GckAdmission *admission)
 {
 	const GckStep *rule = admission->running.step;
-	const char *detail = NULL;
+	GckViolation *violation;
 	bool isnull;
 
 	if (!gck_step_applies(admission) ||
 		(DatumGetBool(gck_step_evaluate(admission, &rule->value, &isnull)) && !isnull))
-		return;
+		return NULL;
 	if (rule->gate == GCK_GATE_POLICY)
 		gck_approval_note_failure(admission);
-	/* A replay need not have the facts that only a detail uses. */
-	if (rule->detail.expression &&
-		list_length(admission->verdict.violations) < GCK_MAX_VIOLATIONS &&
-		!gck_step_lacks(admission, &rule->detail))
-		detail = evaluate_text(admission, &rule->detail, GCK_MAX_DETAIL);
-	gck_verdict_add(admission, rule->gate, gck_step_violation(admission, rule->code, detail));
+	violation = gck_step_violation(admission, rule->code, gck_step_detail(admission));
+	violation->disclose = rule->disclose;
+	return violation;
 }
 
 /* Checks all of one gate's rules, unless an earlier gate has failed. */
@@ -69,8 +46,11 @@ check_gate(GckAdmission *admission, GckGate gate)
 
 		for (int i = 0; i < gck_step_count(admission, rule); i++)
 		{
+			GckViolation *violation;
+
 			gck_step_select(admission, rule, i);
-			check_rule(admission);
+			if ((violation = check_rule(admission)) != NULL)
+				gck_verdict_add(admission, gate, violation);
 		}
 	}
 	if (gate == GCK_GATE_POLICY)
@@ -79,18 +59,120 @@ check_gate(GckAdmission *admission, GckGate gate)
 		gck_verdict_lap(admission, gate);
 }
 
-/* Does a label use a value that a lock or read found? */
+/* Does a fragment use a value that a lock or read found? */
 static bool
-uses_rows(const GckStep *label)
+uses_rows(const GckFragment *fragment)
 {
 	ListCell *cell;
 
-	foreach(cell, label->value.variables)
+	foreach(cell, fragment->variables)
 	{
 		if (((GckVariable *) lfirst(cell))->source == GCK_FROM_STEP)
 			return true;
 	}
 	return false;
+}
+
+/* Where a variable is in the proposal, as in "lines/#/sku/"; NULL if it is from elsewhere. */
+static char *
+place_of(const GckVariable *variable)
+{
+	char *place = variable->source == GCK_FROM_PROPOSAL ? "" : NULL;
+	ListCell *cell;
+
+	if (variable->source == GCK_FROM_ELEMENT && (place = place_of(gck_variable_array(variable))))
+		place = psprintf("%s#/", place);
+	foreach(cell, place ? variable->path : NIL)
+		place = psprintf("%s%s/", place, (char *) lfirst(cell));
+	return place;
+}
+
+/* Do two steps use the same field of the proposal, or one a part of the other's? */
+static bool
+share_a_field(const GckStep *a, const GckStep *b)
+{
+	ListCell *left;
+	ListCell *right;
+
+	foreach(left, a->value.variables)
+	{
+		const char *one = place_of(lfirst(left));
+
+		foreach(right, one ? b->value.variables : NIL)
+		{
+			const char *other = place_of(lfirst(right));
+
+			if (other && strncmp(one, other, Min(strlen(one), strlen(other))) == 0)
+				return true;
+		}
+	}
+	return false;
+}
+
+/*
+ * Would a rule's failure explain one of these violations of the reference gate?  It must be about
+ * a field that the failed step used.  It may use the rows that were found too, unless there is an
+ * authorization gate, before which nobody may learn of them.
+ */
+static bool
+would_explain(const GckContract *contract, const GckStep *rule, const List *violations)
+{
+	ListCell *step;
+	ListCell *cell;
+
+	if (contract->rules[GCK_GATE_AUTHORIZATION] != NIL &&
+		(uses_rows(&rule->only_if) || uses_rows(&rule->value) || uses_rows(&rule->detail)))
+		return false;
+	foreach(cell, violations)
+	{
+		const GckViolation *violation = lfirst(cell);
+
+		foreach(step, strcmp(violation->code, "rule_error") != 0 ? contract->steps : NIL)
+		{
+			if (((GckStep *) lfirst(step))->rule == violation->rule &&
+				share_a_field(rule, lfirst(step)))
+				return true;
+		}
+	}
+	return false;
+}
+
+/*
+ * Lets rules speak in place of a reference gate that has failed: "choose two different accounts"
+ * says more than "duplicate_reference".  Only gates that reject take part, so it stays a rejection.
+ */
+static void
+explain_reference(GckAdmission *admission)
+{
+	const GckContract *contract = admission->contract;
+	const List *violations = admission->verdict.violations;
+	ListCell *cell;
+
+	Assert(admission->record.receipt.gate == GCK_GATE_REFERENCE);
+	for (GckGate gate = GCK_GATE_SEMANTIC; gate <= GCK_GATE_BUSINESS; gate++)
+	{
+		foreach(cell, admission->verdict.explained ? NIL : contract->rules[gate])
+		{
+			const GckStep *rule = lfirst(cell);
+			int count =
+				would_explain(contract, rule, violations) ? gck_step_count(admission, rule) : 0;
+
+			for (int i = 0; i < count; i++)
+			{
+				GckViolation *violation;
+
+				gck_step_select(admission, rule, i);
+				if (!gck_step_is_ready(admission, &rule->only_if) ||
+					!gck_step_is_ready(admission, &rule->value) ||
+					(violation = check_rule(admission)) == NULL)
+					continue;
+				if (!admission->verdict.explained)
+					gck_verdict_clear(admission);
+				admission->verdict.explained = true;
+				gck_verdict_add(admission, gate, violation);
+			}
+		}
+	}
 }
 
 /* Evaluates one label, for each element if it has a gate_each. */
@@ -103,7 +185,7 @@ add_label(GckAdmission *admission, GckBuilder *builder, const GckStep *label)
 	{
 		gck_step_select(admission, label, i);
 		gck_build_string(builder, label->loop ? NULL : label->name,
-						 evaluate_text(admission, &label->value, GCK_MAX_KEY));
+						 gck_step_text(admission, &label->value, GCK_MAX_KEY));
 	}
 	if (label->loop)
 		gck_build_end(builder);
@@ -121,7 +203,7 @@ add_labels(GckAdmission *admission)
 	gck_build_object(&builder, NULL);
 	foreach(cell, admission->contract->labels)
 	{
-		if (!gck_failed(admission) || !uses_rows(lfirst(cell)))
+		if (!gck_failed(admission) || !uses_rows(&((GckStep *) lfirst(cell))->value))
 			add_label(admission, &builder, lfirst(cell));
 	}
 	admission->record.receipt.labels = gck_build_finish(&builder);
@@ -151,6 +233,8 @@ gck_phase_judge(GckAdmission *admission)
 
 	check_gate(admission, GCK_GATE_AUTHORIZATION);
 	run_keeping_verdict(admission, add_labels);
+	if (admission->record.receipt.gate == GCK_GATE_REFERENCE)
+		run_keeping_verdict(admission, explain_reference);
 	for (GckGate gate = GCK_GATE_AUTHORIZATION + 1; gate <= GCK_LAST_RULE_GATE; gate++)
 		check_gate(admission, gate);
 	admission->running.step = NULL;

@@ -14,9 +14,9 @@
 #include "admit/target.h"
 #include "admit/verdict.h"
 
-/* The digests of the rows that were found for update. */
+/* The digests of the rows that were found for update, with or without those of a gate_lock_all. */
 static bytea *
-digest_rows(const GckAdmission *admission)
+digest_rows(const GckAdmission *admission, bool with_bound)
 {
 	List *names = NIL;
 	GckRunAs run_as;
@@ -28,7 +28,7 @@ digest_rows(const GckAdmission *admission)
 		const GckLockItem *item = lfirst(cell);
 		Oid table = item->step->lock.root;
 
-		if (!gck_item_is_updated_row(item))
+		if (!gck_item_is_updated_row(item) || (item->step->lock.bound && !with_bound))
 			continue;
 		names = lappend(names, makeStringInfo());
 		appendStringInfo(llast(names), "%s%c%s", get_namespace_name(get_rel_namespace(table)), '\0',
@@ -43,7 +43,7 @@ digest_rows(const GckAdmission *admission)
 bytea *
 gck_scope_of(const GckAdmission *admission)
 {
-	return admission->locks.located ? digest_rows(admission) : NULL;
+	return admission->locks.located ? digest_rows(admission, true) : NULL;
 }
 
 /* Has the admission found all of its rows, and is one of them in this scope? */
@@ -51,7 +51,7 @@ bool
 gck_scope_overlaps(const GckAdmission *admission, const bytea *scope)
 {
 	return scope && admission->locks.located &&
-		   gck_digests_count_within(digest_rows(admission), scope) > 0;
+		   gck_digests_count_within(digest_rows(admission, true), scope) > 0;
 }
 
 /* Fails the idempotency gate if the rows that were found are not all in the key's scope. */
@@ -63,7 +63,9 @@ gck_scope_check(GckAdmission *admission)
 
 	if (allowed == NULL)
 		return;
-	wanted = digest_rows(admission);
+	/* An approval of the same proposal is bound to a gate_lock_all's rows by their values. */
+	wanted =
+		digest_rows(admission, admission->request->held == NULL || admission->request->amended);
 	if (gck_digests_count_within(wanted, allowed) < gck_digests_count(wanted))
 		gck_verdict_refuse_key(admission, "scope_changed",
 							   "The proposal names a row that the key's earlier attempt did not.");

@@ -166,15 +166,15 @@ find_row_values(const GckContract *contract, List *found, const List *variables)
 	return found;
 }
 
-/* Adds a column of a lock or read, for each element if it has a gate_each. */
+/* Adds a column of a lock or read, for each element or row if it varies with a loop. */
 static void
 add_column(GckBuilder *builder, GckAdmission *admission, const GckVariable *variable)
 {
 	if (variable->loop)
 		gck_build_array(builder, variable->name);
-	for (int i = 0; i < gck_step_count(admission, variable->step); i++)
+	for (int i = 0; i < gck_admission_elements(admission, variable->loop); i++)
 	{
-		gck_step_select(admission, variable->step, i);
+		gck_step_select(admission, variable->step, gck_variable_run(admission, variable, i));
 		add_value(builder, admission, variable->loop ? NULL : variable->name, variable,
 				  gck_variable_value(admission, variable, i),
 				  variable->loop ? MAX_PER_ELEMENT : MAX_SINGLE);
@@ -183,7 +183,10 @@ add_column(GckBuilder *builder, GckAdmission *admission, const GckVariable *vari
 		gck_build_end(builder);
 }
 
-/* The row values that these steps use, by name.  The locks and reads must have found their rows. */
+/*
+ * The row values that these steps use, by name, and the keys of the rows that a gate_lock_all leads
+ * to.  The locks and reads must have found their rows.
+ */
 Jsonb *
 gck_shown_row_values(GckAdmission *admission, const List *steps)
 {
@@ -192,6 +195,13 @@ gck_shown_row_values(GckAdmission *admission, const List *steps)
 	ListCell *cell;
 
 	gck_build_object(&builder, NULL);
+	foreach(cell, admission->contract->locks)
+	{
+		const GckStep *lock = lfirst(cell);
+
+		for (int i = 0; lock->lock.bound && i < lock->lock.nkeys; i++)
+			variables = lappend(variables, list_nth(lock->outputs, i));
+	}
 	foreach(cell, steps)
 	{
 		const GckStep *step = lfirst(cell);

@@ -2,8 +2,9 @@
  * step.c
  *		Running one step on one element.
  *
- * A variable that varies with a gate_each has a value for each element.  Selecting an element
- *copies those values into the one parameter list that every expression and statement reads.
+ * A variable that varies with a loop has a value for each element: of the array of a gate_each, or
+ * of the rows of a gate_lock_all.  Selecting an element copies those values into the one parameter
+ * list that every expression and statement reads.
  */
 #include "postgres.h"
 
@@ -19,6 +20,7 @@
 #include "admit/step.h"
 #include "admit/verdict.h"
 #include "base/sqlstate.h"
+#include "base/text.h"
 
 /* The most that an admission holds of what its steps compute for each element. */
 #define MAX_KEPT_MB 32
@@ -29,10 +31,11 @@ typedef struct Fetched
 	Datum value;
 } Fetched;
 
-/* The other functions here act on the step and element that were selected last. */
+/* Makes a step the running one, and puts one element's values in the parameter list. */
 void
 gck_step_select(GckAdmission *admission, const GckStep *step, int element)
 {
+	Assert(element >= 0 && element < gck_step_count(admission, step));
 	CHECK_FOR_INTERRUPTS();
 	admission->running.step = step;
 	admission->running.element = element;
@@ -50,6 +53,7 @@ gck_step_select(GckAdmission *admission, const GckStep *step, int element)
 	}
 }
 
+/* A variable that the fragment uses and whose value has one of these flags; or NULL. */
 static const GckVariable *
 find_flagged(const GckAdmission *admission, const GckFragment *fragment, uint16 flags)
 {
@@ -72,8 +76,7 @@ gck_step_lacks(const GckAdmission *admission, const GckFragment *fragment)
 	return find_flagged(admission, fragment, GCK_VALUE_UNKNOWN);
 }
 
-/* Fails a gate, if the error policy says so, and leaves the phases by an error that adds nothing.
- */
+/* Fails a gate, if the error policy says so, and leaves the phases by raising an error. */
 pg_noreturn static void
 raise_violation(GckAdmission *admission, GckGate gate, GckViolation *violation)
 {
@@ -97,6 +100,7 @@ gck_step_fail(GckAdmission *admission, const char *code, const char *detail)
 					gck_step_violation(admission, code, detail));
 }
 
+/* Raises 40001, for a snapshot that misses something which the admission depends on. */
 void
 gck_step_serialization_failure(const GckAdmission *admission)
 {
@@ -109,7 +113,7 @@ gck_step_serialization_failure(const GckAdmission *admission)
 		errhint("Retry the transaction with the same key."));
 }
 
-/* The element of an enclosing gate_each that the selected one belongs to. */
+/* The element of an enclosing loop that the selected one belongs to. */
 static int
 element_in(const GckAdmission *admission, const GckStep *outer)
 {
@@ -120,10 +124,12 @@ element_in(const GckAdmission *admission, const GckStep *outer)
 	return element;
 }
 
-/* Which run of another step belongs to the selected element.  That step's loop must enclose it. */
+/* Which of another step's rows belongs to the selected element, whose loops must lead to it. */
 int
 gck_step_element_of(const GckAdmission *admission, const GckStep *step)
 {
+	if (step->lock.all)
+		return element_in(admission, step);
 	return step->loop ? element_in(admission, step->loop) : 0;
 }
 
@@ -134,7 +140,7 @@ gck_step_is_ready(const GckAdmission *admission, const GckFragment *fragment)
 	return find_flagged(admission, fragment, GCK_VALUE_UNKNOWN | GCK_VALUE_UNFIT) == NULL;
 }
 
-/* A total or a read is unknown because a fact that it needed is: that is the one to name. */
+/* The missing fact that makes a variable unknown: itself, or one that its step needed. */
 static const GckVariable *
 root_cause(const GckAdmission *admission, const GckVariable *variable)
 {
@@ -184,13 +190,14 @@ gck_step_require(GckAdmission *admission, const GckFragment *fragment)
 				  psprintf("The facts lack %s.", admission->bindings.missing_fact->name));
 }
 
-/* The result lasts until the next evaluation. */
+/* Evaluates one of the selected step's expressions.  The result lasts until the next one's. */
 Datum
 gck_step_evaluate(GckAdmission *admission, const GckFragment *fragment, bool *isnull)
 {
 	MemoryContext caller;
 	Datum result;
 
+	Assert(fragment->expression != NULL);
 	gck_step_require(admission, fragment);
 	if (admission->running.step->loop == NULL)
 		return gck_expression_run(fragment->expression, admission->bindings.params, isnull);
@@ -204,6 +211,37 @@ gck_step_evaluate(GckAdmission *admission, const GckFragment *fragment, bool *is
 	result = gck_expression_run(fragment->expression, admission->bindings.params, isnull);
 	MemoryContextSwitchTo(caller);
 	return result;
+}
+
+/* Evaluates a fragment as text, cut to this many bytes; NULL for a null. */
+const char *
+gck_step_text(GckAdmission *admission, const GckFragment *fragment, int limit)
+{
+	bool isnull;
+	Datum value = gck_step_evaluate(admission, fragment, &isnull);
+	text *whole;
+	char *start;
+
+	if (isnull)
+		return NULL;
+	whole = DatumGetTextPP(value);
+	start = gck_text_clip(VARDATA_ANY(whole), VARSIZE_ANY_EXHDR(whole), limit);
+	if (PointerGetDatum(whole) != value)
+		pfree(whole);
+	return start;
+}
+
+/* The selected rule's or lock's own detail, for a violation; NULL if it has none to give. */
+const char *
+gck_step_detail(GckAdmission *admission)
+{
+	const GckFragment *detail = &admission->running.step->detail;
+
+	/* A replay need not have the facts that only a detail uses. */
+	if (detail->expression == NULL || gck_step_lacks(admission, detail) ||
+		list_length(admission->verdict.violations) >= GCK_MAX_VIOLATIONS)
+		return NULL;
+	return gck_step_text(admission, detail, GCK_MAX_DETAIL);
 }
 
 /* Runs one of the step's statements under the active snapshot. */
@@ -241,6 +279,7 @@ gck_step_copy(Datum value, bool byval, int length)
 	return datumCopy(value, byval, length);
 }
 
+/* The same for each column of a row. */
 NullableDatum *
 gck_step_copy_row(TupleDesc columns, const Datum *values, const bool *nulls)
 {
@@ -256,7 +295,7 @@ gck_step_copy_row(TupleDesc columns, const Datum *values, const bool *nulls)
 	return row;
 }
 
-/* Many elements may lead to one row, and then share one copy of its large values. */
+/* Fetches an out-of-line value.  Elements that lead to one row share one copy. */
 static Datum
 fetch_once(GckAdmission *admission, Datum value)
 {
@@ -304,10 +343,12 @@ keep_for_element(GckAdmission *admission, const GckVariable *variable, Datum val
 	return gck_step_copy(value, false, -1);
 }
 
+/* Gives a variable a copy of this value, for one element. */
 void
-gck_step_set(GckAdmission *admission, const GckVariable *variable, Datum value, bool isnull)
+gck_step_set_at(GckAdmission *admission, const GckVariable *variable, int element, Datum value,
+				bool isnull)
 {
-	ParamExternData *cell = gck_variable_value(admission, variable, admission->running.element);
+	ParamExternData *cell = gck_variable_value(admission, variable, element);
 
 	if (isnull)
 		cell->value = 0;
@@ -322,6 +363,43 @@ gck_step_set(GckAdmission *admission, const GckVariable *variable, Datum value, 
 	cell->pflags = 0;
 }
 
+/* The same for the selected element. */
+void
+gck_step_set(GckAdmission *admission, const GckVariable *variable, Datum value, bool isnull)
+{
+	Assert(variable->step == NULL || !variable->step->lock.all);
+	gck_step_set_at(admission, variable, admission->running.element, value, isnull);
+}
+
+/* Gives the selected gate_lock_all more rows, with unknown values.  Returns the first one's number.
+ */
+int
+gck_step_add_rows(GckAdmission *admission, int count)
+{
+	const GckStep *step = admission->running.step;
+	GckStepState *state = &admission->bindings.steps[step->id];
+	int first = state->count;
+	Size total = (Size) first + count;
+	ListCell *cell;
+
+	Assert(step->lock.all && count >= 0);
+	state->elements = state->elements ? repalloc(state->elements, sizeof(GckElement) * total)
+									  : palloc(sizeof(GckElement) * total);
+	for (Size i = first; i < total; i++)
+		state->elements[i] = (GckElement){.parent = admission->running.element};
+	foreach(cell, step->varying)
+	{
+		const GckVariable *variable = lfirst(cell);
+		ParamExternData **values = &admission->bindings.values[variable->id];
+
+		*values = repalloc(*values, sizeof(ParamExternData) * total);
+		for (Size i = first; i < total; i++)
+			(*values)[i] = (ParamExternData){0, true, GCK_VALUE_UNKNOWN, variable->type};
+	}
+	state->count += count;
+	return first;
+}
+
 /* Notes what became of the step's row.  Unless it was found, its columns are null. */
 void
 gck_step_set_row(GckAdmission *admission, GckFound state)
@@ -333,7 +411,7 @@ gck_step_set_row(GckAdmission *admission, GckFound state)
 	if (own->rows == NULL)
 		own->rows = palloc0(gck_step_count(admission, step));
 	own->rows[admission->running.element] = (uint8) state;
-	if (state == GCK_ROW_FOUND)
+	if (state == GCK_ROW_FOUND || step->lock.all)
 		return;
 	foreach(cell, step->outputs)
 		gck_step_set(admission, lfirst(cell), 0, true);
@@ -343,11 +421,19 @@ gck_step_set_row(GckAdmission *admission, GckFound state)
 void
 gck_step_forget(GckAdmission *admission)
 {
+	const GckStep *step = admission->running.step;
+	int run = admission->running.element;
+	int end = step->lock.all ? admission->bindings.steps[step->id].count : run + 1;
 	ListCell *cell;
 
-	foreach(cell, admission->running.step->outputs)
-		gck_variable_value(admission, lfirst(cell), admission->running.element)->pflags =
-			GCK_VALUE_UNKNOWN;
+	foreach(cell, step->outputs)
+	{
+		for (int i = step->lock.all ? 0 : run; i < end; i++)
+		{
+			if (gck_variable_run(admission, lfirst(cell), i) == run)
+				gck_variable_value(admission, lfirst(cell), i)->pflags = GCK_VALUE_UNKNOWN;
+		}
+	}
 }
 
 /* How many bytes a variable's value has, if its type has no fixed length; otherwise 0. */
@@ -358,8 +444,7 @@ gck_step_size(const GckVariable *variable, const ParamExternData *value)
 												   : toast_raw_datum_size(value->value) - VARHDRSZ;
 }
 
-/* Call it before turning a value into text or JSON, which may read settings or run a user's cast.
- */
+/* Call it before making text or JSON of a value, which may read settings or run a cast. */
 void
 gck_step_prepare_output(const GckAdmission *admission, Oid type)
 {
@@ -376,13 +461,17 @@ static const char *
 step_pointer(const GckAdmission *admission)
 {
 	const GckStep *step = admission->running.step;
+	const GckStep *each = step->loop;
 	const char *pointer = NULL;
 	ListCell *cell;
 
 	if (admission->running.deferred)
 		return "";
-	if (step->loop)
-		return gck_bind_element_pointer(admission, step->loop, admission->running.element);
+	while (each && each->lock.all)
+		each = each->loop;
+	if (each)
+		return gck_bind_element_pointer(admission, each, element_in(admission, each),
+										each->beside && step->about == GCK_ABOUT_BESIDE);
 	foreach(cell, step->value.variables)
 	{
 		const GckVariable *variable = lfirst(cell);
@@ -398,6 +487,7 @@ step_pointer(const GckAdmission *admission)
 	return pointer ? pointer : "";
 }
 
+/* A violation in the selected step's name, which points at what the step is about. */
 GckViolation *
 gck_step_violation(const GckAdmission *admission, const char *code, const char *detail)
 {

@@ -20,6 +20,11 @@ extern uint64 gck_step_run(GckAdmission *admission, GckStatement *statement,
 						   GckRowCallback callback, void *arg);
 extern void gck_step_set(GckAdmission *admission, const GckVariable *variable, Datum value,
 						 bool isnull);
+extern void gck_step_set_at(GckAdmission *admission, const GckVariable *variable, int element,
+							Datum value, bool isnull);
+extern int gck_step_add_rows(GckAdmission *admission, int count);
+extern const char *gck_step_text(GckAdmission *admission, const GckFragment *fragment, int limit);
+extern const char *gck_step_detail(GckAdmission *admission);
 extern void gck_step_set_row(GckAdmission *admission, GckFound state);
 extern void gck_step_forget(GckAdmission *admission);
 extern Size gck_step_size(const GckVariable *variable, const ParamExternData *value);
@@ -36,12 +41,13 @@ extern void gck_bind_now(GckAdmission *admission);
 extern GckViolation *gck_bind_unfit(const GckAdmission *admission, const GckVariable *variable,
 									int element);
 extern const char *gck_bind_element_pointer(const GckAdmission *admission, const GckStep *loop,
-											int element);
+											int element, bool beside);
 
 /* facts.c: values to and from stored facts. */
 extern Jsonb *gck_facts_collect(const GckAdmission *admission);
 extern void gck_facts_bind_gate(GckAdmission *admission);
 extern GckFound gck_facts_bind_row(GckAdmission *admission);
+extern int gck_facts_bind_rows(GckAdmission *admission, int most);
 extern void gck_facts_bind_total(GckAdmission *admission);
 
 #endif

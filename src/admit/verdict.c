@@ -268,7 +268,7 @@ build_trace(const GckAdmission *admission)
 	gck_build_array(&builder, NULL);
 	for (GckGate gate = 0; gate < GCK_GATE_NONE; gate++)
 	{
-		bool passed = gate < failed && gate_ran(admission, gate);
+		bool passed = gate < gck_admission_reached(admission) && gate_ran(admission, gate);
 
 		gck_build_object(&builder, NULL);
 		gck_build_string(&builder, "gate", gck_gate_names[gate]);

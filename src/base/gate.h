@@ -28,6 +28,9 @@ typedef enum GckGate
 /* The code of the idempotency gate for a call whose target has a commit or a waiting hold. */
 #define GCK_ALREADY_DONE "already_done"
 
+/* The code of a gate_lock_all or an effect that meets more rows than it may. */
+#define GCK_TOO_MANY_ROWS "too_many_rows"
+
 /* The codes of the response gate. */
 #define GCK_REFUSED "refused"
 #define GCK_FILTERED "filtered"

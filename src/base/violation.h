@@ -17,6 +17,7 @@ typedef struct GckViolation
 	const char *schema_path; /* JSON Pointer to the failing keyword, or NULL */
 	const char *detail;		 /* what was expected, or NULL */
 	const char *cause;		 /* for auditors only, or NULL */
+	bool disclose;			 /* the model may read the detail, at whichever gate */
 } GckViolation;
 
 /* The strings are not copied. */

@@ -41,7 +41,7 @@ static const GckSchemaOptions contract_options = {.contract = true, .formats = t
 static const int phases[] = {
 	[GCK_STEP_EACH] = 0,   [GCK_STEP_LOCK] = 1,	  [GCK_STEP_MUTEX] = 1, [GCK_STEP_READ] = 2,
 	[GCK_STEP_TOTAL] = 2,  [GCK_STEP_RULE] = 3,	  [GCK_STEP_LABEL] = 3, [GCK_STEP_SHOW] = 3,
-	[GCK_STEP_TARGET] = 3, [GCK_STEP_EFFECT] = 4,
+	[GCK_STEP_TARGET] = 3, [GCK_STEP_EFFECT] = 4, [GCK_STEP_LET] = 5,
 };
 
 static const GckValue *
@@ -119,7 +119,7 @@ compile_steps(GckCompiler *compiler)
 {
 	ListCell *cell;
 
-	for (int phase = 0; phase <= phases[GCK_STEP_EFFECT]; phase++)
+	for (int phase = 0; phase <= phases[GCK_STEP_LET]; phase++)
 	{
 		foreach(cell, compiler->drafts)
 		{

@@ -17,11 +17,12 @@ typedef struct GckDraft
 {
 	GckStep *step;
 	GckJson source;
-	bool visible;	 /* later fragments can name its columns */
-	Query *query;	 /* a lock's, read's or effect's statement */
-	List *rewritten; /* the queries that it becomes once views and rules are expanded */
-	List *known;	 /* a lock's: the GckKnown that its conditions give its row */
-	List *changed;	 /* an effect's: the names of the columns that it updates */
+	bool visible;		 /* later fragments can name its columns */
+	Query *query;		 /* a lock's, read's or effect's statement */
+	List *rewritten;	 /* the queries that it becomes once views and rules are expanded */
+	List *known;		 /* a lock's: the GckKnown that its conditions give its row */
+	List *changed;		 /* an effect's: the names of the columns that it updates */
+	const GckStep *user; /* a gate_let's: the step that it is being expanded for, if it is */
 } GckDraft;
 
 /* Compiling under chosen settings, to see what the contract's text would mean there. */
@@ -36,6 +37,7 @@ typedef struct GckCompiler
 {
 	GckContract *contract;
 	List *drafts;
+	int expansions;	 /* of gate_let steps, so far */
 	GckTrial *trial; /* or NULL */
 
 	/* What is being compiled, for errors. */
@@ -80,6 +82,7 @@ typedef enum GckPurity
 extern Node *gck_fragment_parse_expression(GckCompiler *compiler, const char *text);
 extern Expr *gck_fragment_expression(GckCompiler *compiler, const char *text, GckPurity purity,
 									 Oid type);
+extern Node *gck_fragment_expand(GckCompiler *compiler, GckDraft *let);
 extern Query *gck_fragment_statement(GckCompiler *compiler, const char *text);
 extern List *gck_fragment_keep_variables(GckCompiler *compiler);
 

@@ -25,7 +25,8 @@ typedef enum GckStepKind
 	GCK_STEP_LABEL,
 	GCK_STEP_SHOW,
 	GCK_STEP_TARGET,
-	GCK_STEP_EFFECT
+	GCK_STEP_EFFECT,
+	GCK_STEP_LET /* it never runs: its expression stands wherever it is named */
 } GckStepKind;
 
 typedef enum GckSource
@@ -62,8 +63,9 @@ typedef struct GckVariable
 	GckStep *step;
 	const char *column;
 	int position; /* in the step's "columns" */
+	bool beside;  /* the element is that of the second array */
 
-	GckStep *loop;	/* the gate_each that it varies with, or NULL */
+	GckStep *loop;	/* the gate_each or gate_lock_all that it varies with, or NULL */
 	bool is_fact;	/* a verdict cannot be replayed without it */
 	bool is_needed; /* some step uses it whatever only_if says */
 } GckVariable;
@@ -97,11 +99,16 @@ typedef struct GckLock
 	Oid relid;
 	Oid root; /* the top of its partition or inheritance tree */
 	LockTupleMode mode;
+	bool all;	/* it is a gate_lock_all: a loop, whose elements are its rows */
+	bool bound; /* its rows are among a loop's, and its first outputs are their keys */
 	int nkeys;
 	GckKeyColumn *keys;
 	GckStatement *any_owner; /* "match" alone, to tell an auditor foreign from missing */
 	GckStatement *guarded;	 /* tests "owner" first; NULL if no row can make "match" raise */
 } GckLock;
+
+#define GCK_ABOUT_ITEMS 1
+#define GCK_ABOUT_BESIDE 2
 
 struct GckStep
 {
@@ -111,7 +118,8 @@ struct GckStep
 	const char *title; /* what an error calls it */
 	const char *rule;  /* what a receipt calls it */
 	GckGate gate;
-	GckStep *loop; /* it runs once per element of this gate_each */
+	GckStep *loop; /* it runs once per element of this gate_each or gate_lock_all */
+	uint8 about;   /* the GCK_ABOUT_* arrays of that gate_each which lead to its verdict */
 
 	GckFragment only_if;
 	GckFragment value;
@@ -120,21 +128,28 @@ struct GckStep
 	TupleDesc columns; /* what later steps can name */
 	List *outputs;	   /* the variables of those that they do name */
 
-	/* gate_each */
+	/* gate_each and gate_lock_all */
 	int min;
 	const GckVariable *items;
-	List *varying; /* every variable whose "loop" it is */
+	const GckVariable *beside; /* NULL without a second array */
+	List *varying;			   /* every variable whose "loop" it is */
 
-	/* gate_lock */
+	/* gate_lock and gate_lock_all */
 	GckLock lock;
+
+	/* gate_lock_all and gate_effect: the most rows of one run; 0 for gatecheck.max_elements */
+	int max;
 
 	/* gate_mutex, and gate_target of a string */
 	FmgrInfo hash;
 
-	/* gate_rule */
-	const char *code;
+	/* gate_rule and locks */
 	GckFragment detail;
 	bool repairable;
+
+	/* gate_rule */
+	const char *code;
+	bool disclose;
 	int approvals; /* how many reviewers it takes to waive a policy rule */
 
 	/* gate_effect */
@@ -173,9 +188,17 @@ typedef struct GckContract
 	List *targets; /* at most one */
 	List *effects;
 
-	bool locks_use_now;
+	bool finds_again; /* other rows may match once the locks are held, though none has changed */
 	bool has_result;
 } GckContract;
+
+/* The array that an element's variable is from. */
+static inline const GckVariable *
+gck_variable_array(const GckVariable *element)
+{
+	Assert(element->source == GCK_FROM_ELEMENT);
+	return element->beside ? element->loop->beside : element->loop->items;
+}
 
 /*
  * Compiles it if need be.  Raises, naming the step, if it no longer fits the database.  The

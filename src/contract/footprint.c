@@ -128,7 +128,9 @@ add_lock(GckCompiler *compiler, List *known)
 {
 	const GckStep *step = compiler->draft->step;
 	Oid relid = step->lock.relid;
-	GckRows rows = {GCK_ACCESS_READ, {.relid = relid, .known = known, .row = step}};
+	GckRows rows = {
+		GCK_ACCESS_READ,
+		{.relid = relid, .known = known, .row = gck_steps_locks_one(step) ? step : NULL}};
 
 	if (gck_steps_locks_one(step) &&
 		(gck_rows_are_one(relid, known) || gck_statement_is_point_lookup(step->statement)))

@@ -15,6 +15,10 @@
 
 #include "contract/compiler.h"
 
+/* A few gate_let steps that each name the last twice would make a huge expression. */
+#define MAX_EXPANSIONS 5000
+
+/* Parses text that must be one statement, and makes it the fragment in hand. */
 static RawStmt *
 parse_one(GckCompiler *compiler, const char *text, RawParseMode mode)
 {
@@ -48,6 +52,7 @@ gck_fragment_parse_expression(GckCompiler *compiler, const char *text)
 	return linitial_node(ResTarget, select->targetList)->val;
 }
 
+/* Casts an expression as an assignment would.  With no type, only a bare literal gets one. */
 static Node *
 coerce(ParseState *parser, Node *expr, Oid type)
 {
@@ -95,12 +100,48 @@ gck_fragment_expression(GckCompiler *compiler, const char *text, GckPurity purit
 	return (Expr *) expr;
 }
 
+/*
+ * The expression of a gate_let, to stand in the fragment that is being analyzed.  It is analyzed
+ * anew each time, so it can name just what that fragment can, and its variables become the
+ * fragment's.  Facts, turns, loops and approvals therefore need to know nothing of it.
+ */
+Node *
+gck_fragment_expand(GckCompiler *compiler, GckDraft *let)
+{
+	GckCompiler outer = *compiler;
+	Expr *expr;
+
+	Assert(let->step->kind == GCK_STEP_LET);
+	if (let->user)
+		ereport(ERROR, errcode(ERRCODE_INVALID_RECURSION),
+				errmsg("the value of \"%s\" depends on itself", let->step->name),
+				errhint("Give the new value a name of its own."));
+	if (++compiler->expansions > MAX_EXPANSIONS)
+		ereport(ERROR, errcode(ERRCODE_STATEMENT_TOO_COMPLEX),
+				errmsg("gate_let steps are used more than %d times", MAX_EXPANSIONS),
+				errdetail("Each use of one counts those that it uses in turn."),
+				errhint("Compute a value that is used so often in a gate_read."));
+	let->user = outer.draft->user ? outer.draft->user : outer.draft->step;
+	compiler->draft = let;
+	expr = gck_fragment_expression(compiler, gck_steps_argument(compiler, "value", true), GCK_PURE,
+								   InvalidOid);
+	let->user = NULL;
+	outer.used = list_concat_unique_ptr(outer.used, compiler->used);
+	outer.expansions = compiler->expansions;
+	*compiler = outer;
+
+	/* This drops its locations, which are in another text. */
+	return stringToNode(nodeToString(expr));
+}
+
+/* An analyzed statement that reads or writes rows. */
 Query *
 gck_fragment_statement(GckCompiler *compiler, const char *text)
 {
 	RawStmt *raw = parse_one(compiler, text, RAW_PARSE_DEFAULT);
 	Query *query;
 
+	Assert(compiler->draft != NULL);
 	compiler->is_statement = true;
 	query = parse_analyze_withcb(raw, text, gck_names_install, compiler, NULL);
 	if (query->commandType == CMD_UTILITY)
@@ -120,13 +161,13 @@ gck_fragment_statement(GckCompiler *compiler, const char *text)
 	return query;
 }
 
-/* The slots that the last fragment used, in the contract's memory. */
+/* The variables that the last fragment used, in the contract's memory. */
 List *
 gck_fragment_keep_variables(GckCompiler *compiler)
 {
 	MemoryContext scratch = MemoryContextSwitchTo(compiler->contract->ref.memory);
-	List *slots = list_copy(compiler->used);
+	List *variables = list_copy(compiler->used);
 
 	MemoryContextSwitchTo(scratch);
-	return slots;
+	return variables;
 }

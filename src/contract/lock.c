@@ -1,8 +1,8 @@
 /*
  * lock.c
- *		Compiling gate_lock.
+ *		Compiling gate_lock and gate_lock_all.
  *
- * The statement only finds the row.  Locking is a separate act, in admit/locks.c, so that all of
+ * The statement only finds rows.  Locking is a separate act, in admit/locks.c, so that all of
  * an admission's rows can be locked in one order, and a foreign row not at all.
  */
 #include "postgres.h"
@@ -30,6 +30,7 @@
 
 static const char *const mode_names[] = {"update", "share"};
 
+/* Opens a lock's table, and checks that the operation's owner may lock its rows. */
 static Relation
 open_relation(GckCompiler *compiler)
 {
@@ -54,6 +55,7 @@ open_relation(GckCompiler *compiler)
 	return relation;
 }
 
+/* Does every row have a value of its own in this index? */
 static bool
 identifies_rows(Relation relation, Relation index)
 {
@@ -99,6 +101,7 @@ open_key(Relation relation)
 	return key;
 }
 
+/* Fills in the columns that name a lock's rows, and how to put them in order. */
 static void
 describe_key(GckLock *lock, Relation relation)
 {
@@ -128,15 +131,19 @@ describe_key(GckLock *lock, Relation relation)
 	index_close(index, NoLock);
 }
 
+/* What a lock's statement calls its table: the step's name, as SQL would fold it. */
 static const char *
 alias_of(const GckStep *step)
 {
+	Assert(step->kind == GCK_STEP_LOCK);
 	return quote_identifier(downcase_identifier(step->name, (int) strlen(step->name), false, true));
 }
 
+/* Appends a column of a lock's table to its statement's output. */
 static void
 append_column(StringInfo sql, const GckStep *step, int position)
 {
+	Assert(position >= 0 && position < step->columns->natts);
 	appendStringInfo(sql, ", %s.%s", alias_of(step),
 					 quote_identifier(NameStr(TupleDescAttr(step->columns, position)->attname)));
 }
@@ -187,6 +194,7 @@ watch_ancestors(GckPlans *plans, Oid relid)
 	return relid;
 }
 
+/* Checks a lock's table and conditions, so that later steps can name its columns. */
 void
 gck_lock_analyze(GckCompiler *compiler, GckDraft *draft)
 {
@@ -219,6 +227,7 @@ gck_lock_analyze(GckCompiler *compiler, GckDraft *draft)
 	gck_footprint_inspect(draft);
 }
 
+/* Is it an operator such as = or <, which raises on no value? */
 static bool
 only_compares(Oid operator)
 {
@@ -228,7 +237,7 @@ only_compares(Oid operator)
 		   estimator == F_SCALARLESEL || estimator == F_SCALARGTSEL || estimator == F_SCALARGESEL;
 }
 
-/* Does it do more than compare columns and values? */
+/* Does a condition do more than compare columns and values? */
 static bool
 may_raise(Node *node, void *context)
 {
@@ -306,7 +315,7 @@ guard_by_owner(Query *query)
 	return true;
 }
 
-/* Analyzes it again, now with its outputs, seeing just the names that it saw before. */
+/* Plans a lock, now that its outputs are known.  It sees just the names that it saw before. */
 void
 gck_lock_plan(GckCompiler *compiler, GckDraft *draft)
 {
@@ -317,6 +326,7 @@ gck_lock_plan(GckCompiler *compiler, GckDraft *draft)
 	ListCell *cell;
 	Query *query;
 
+	Assert(draft->query != NULL && draft->step->statement == NULL);
 	foreach(cell, compiler->drafts)
 	{
 		GckDraft *other = lfirst(cell);

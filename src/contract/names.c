@@ -67,8 +67,8 @@ intern(GckCompiler *compiler, const GckVariable *wanted)
 	{
 		variable = lfirst(cell);
 		if (variable->source == wanted->source && variable->step == wanted->step &&
-			variable->position == wanted->position && variable->type == wanted->type &&
-			same_path(variable->path, wanted->path))
+			variable->position == wanted->position && variable->beside == wanted->beside &&
+			variable->type == wanted->type && same_path(variable->path, wanted->path))
 			return variable;
 	}
 
@@ -209,6 +209,13 @@ resolve_element(const Reference *reference, GckStep *each)
 		.source = GCK_FROM_ELEMENT, .name = each->name, .step = each, .loop = each};
 	Reference probe = *reference;
 
+	if (each->beside && count_parts(reference) > 1 && strcmp(part(reference, 1), "beside") == 0)
+	{
+		variable.beside = true;
+		variable.name = psprintf("%s.beside", each->name);
+		variable.shape = gck_shape_items(each->beside->shape);
+		return resolve_path(reference, variable, 2);
+	}
 	variable.shape = gck_shape_items(each->items->shape);
 	probe.tentative = true;
 	if (count_parts(reference) == 1 ||
@@ -239,7 +246,9 @@ gck_names_column(GckCompiler *compiler, GckStep *step, int position)
 		.step = step,
 		.column = NameStr(column->attname),
 		.position = position,
-		.loop = step->kind == GCK_STEP_TOTAL ? NULL : step->loop,
+		.loop = step->lock.all				   ? step
+				: step->kind == GCK_STEP_TOTAL ? NULL
+											   : step->loop,
 	};
 
 	Assert(position >= 0 && !column->attisdropped);
@@ -323,10 +332,13 @@ resolve_step(const Reference *reference)
 		if (draft->visible)
 			return step->kind == GCK_STEP_EACH ? resolve_element(reference, step)
 											   : resolve_column(reference, step);
-		if (!reference->tentative && draft != compiler->draft)
+		if (!reference->tentative && (draft != compiler->draft || !compiler->is_statement))
 			ereport(
 				ERROR, errcode(ERRCODE_INVALID_COLUMN_REFERENCE),
 				errmsg("step \"%s\" has not run at this point", step->name),
+				compiler->draft->user
+					? errdetail("Step \"%s\" needs the value.", compiler->draft->user->title)
+					: 0,
 				errhint(
 					"Locks and mutexes run first, then reads and totals, then rules and labels, then effects; within each group, in the order written."),
 				parser_errposition(reference->parser, reference->ref->location));
@@ -379,6 +391,53 @@ gck_names_param(GckCompiler *compiler, GckVariable *variable, int location)
 	return param;
 }
 
+/* The gate_let that a name begins with; NULL if there is none. */
+static GckDraft *
+find_let(const Reference *reference)
+{
+	ListCell *cell;
+
+	foreach(cell, reference->compiler->drafts)
+	{
+		GckDraft *draft = lfirst(cell);
+
+		if (draft->step->kind == GCK_STEP_LET &&
+			pg_strcasecmp(draft->step->name, part(reference, 0)) == 0)
+			return draft;
+	}
+	return NULL;
+}
+
+/* Raises for a name of ours that the server has resolved too. */
+static void
+refuse_if_resolved(const Reference *reference, const char *name)
+{
+	if (reference->tentative)
+		ereport(
+			ERROR, errcode(ERRCODE_AMBIGUOUS_COLUMN),
+			errmsg("\"%s\" could be the contract's or a column of a table in the statement", name),
+			errhint("Give the table an alias other than \"%s\".", part(reference, 0)),
+			parser_errposition(reference->parser, reference->ref->location));
+}
+
+/* The expression that <let>.value stands for; NULL for another name that the server has resolved.
+ */
+static Node *
+resolve_let(const Reference *reference, GckDraft *let)
+{
+	if (count_parts(reference) == 2 && strcmp(part(reference, 1), "value") == 0)
+	{
+		refuse_if_resolved(reference, psprintf("%s.value", let->step->name));
+		return gck_fragment_expand(reference->compiler, let);
+	}
+	if (!reference->tentative)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+				errmsg("\"%s\" has only the field \"value\"", let->step->name),
+				errhint("Write %s.value.", let->step->name),
+				parser_errposition(reference->parser, reference->ref->location));
+	return NULL;
+}
+
 /* The parser's hook for a column reference.  "resolved" is what the server made of it. */
 static Node *
 column_hook(ParseState *parser, ColumnRef *ref, Node *resolved)
@@ -386,19 +445,22 @@ column_hook(ParseState *parser, ColumnRef *ref, Node *resolved)
 	GckCompiler *compiler = parser->p_ref_hook_state;
 	Reference reference = {compiler, parser, ref, resolved != NULL};
 	GckVariable *variable;
+	GckDraft *let;
 
 	/* A bare column of a table keeps its meaning, whatever the steps are called. */
 	if (!IsA(llast(ref->fields), String) || (resolved && list_length(ref->fields) == 1))
 		return NULL;
-	variable = resolve(&reference);
-	if (variable == NULL)
+	if ((let = find_let(&reference)) != NULL)
+	{
+		Node *value = resolve_let(&reference, let);
+
+		/* One that only renames a variable is that variable, and takes a type as it would. */
+		if ((variable = gck_names_variable(compiler, value)) == NULL)
+			return value;
+	}
+	else if ((variable = resolve(&reference)) == NULL)
 		return NULL;
-	if (resolved)
-		ereport(ERROR, errcode(ERRCODE_AMBIGUOUS_COLUMN),
-				errmsg("\"%s\" could be the contract's or a column of a table in the statement",
-					   variable->name),
-				errhint("Give the table an alias other than \"%s\".", part(&reference, 0)),
-				parser_errposition(parser, ref->location));
+	refuse_if_resolved(&reference, variable->name);
 
 	if (variable->shape)
 		return (Node *) gck_literal_param(compiler, variable, ref->location);

@@ -146,13 +146,16 @@ guard_casts(Node *node, GckCompiler *compiler)
 	return false;
 }
 
-/* Guards an analyzed fragment in place.  No rule, label or lock makes a value to write. */
+/*
+ * Guards an analyzed fragment in place.  No rule, label or lock makes a value to write, and a
+ * gate_let is guarded as a part of each fragment that names it.
+ */
 void
 gck_rounding_guard(GckCompiler *compiler, Node *analyzed)
 {
 	GckStepKind kind = compiler->draft->step->kind;
 
 	if (kind != GCK_STEP_RULE && kind != GCK_STEP_LABEL && kind != GCK_STEP_SHOW &&
-		kind != GCK_STEP_LOCK)
+		kind != GCK_STEP_LOCK && kind != GCK_STEP_LET)
 		guard_casts(analyzed, compiler);
 }

@@ -9,7 +9,10 @@
 #include "access/table.h"
 #include "catalog/pg_inherits.h"
 #include "common/hashfn.h"
+#include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "parser/parsetree.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -82,6 +85,86 @@ gck_rows_are_one(Oid relid, const List *known)
 		}
 		if (whole)
 			return true;
+	}
+	return false;
+}
+
+/* Adds to a list each table that a statement's conditions narrow to one row.  A GckScanCallback. */
+static void
+note_single(void *arg, const Query *query, Index varno, List *known)
+{
+	RangeTblEntry *entry = rt_fetch(varno, query->rtable);
+
+	if (gck_rows_are_one(entry->relid, known))
+		*(List **) arg = lappend(*(List **) arg, entry);
+}
+
+static bool gives_one(const Query *query, const List *single);
+
+/* Can a part of a FROM clause give only one row?  "single" lists the tables that do. */
+static bool
+joins_one(const Query *query, const Node *node, const List *single)
+{
+	const RangeTblEntry *entry;
+	ListCell *cell;
+
+	check_stack_depth();
+	if (IsA(node, JoinExpr))
+		return ((JoinExpr *) node)->jointype != JOIN_FULL &&
+			   joins_one(query, ((JoinExpr *) node)->larg, single) &&
+			   joins_one(query, ((JoinExpr *) node)->rarg, single);
+	if (IsA(node, FromExpr))
+	{
+		foreach(cell, ((FromExpr *) node)->fromlist)
+		{
+			if (!joins_one(query, lfirst(cell), single))
+				return false;
+		}
+		return true;
+	}
+	entry = rt_fetch(((RangeTblRef *) node)->rtindex, query->rtable);
+	if (entry->rtekind == RTE_SUBQUERY)
+		return gives_one(entry->subquery, single);
+	if (entry->rtekind == RTE_FUNCTION)
+		return !expression_returns_set((Node *) entry->functions);
+	return list_length(entry->values_lists) == 1 || list_member_ptr(single, entry);
+}
+
+/* The same for a query, or for the rows that a statement writes. */
+static bool
+gives_one(const Query *query, const List *single)
+{
+	const Node *limit = eval_const_expressions(NULL, query->limitCount);
+
+	/* A row is changed once, however many others it is joined to. */
+	if (query->commandType == CMD_UPDATE || query->commandType == CMD_DELETE)
+		return list_member_ptr(single, rt_fetch(query->resultRelation, query->rtable));
+	if (limit && IsA(limit, Const) && !((Const *) limit)->constisnull &&
+		DatumGetInt64(((Const *) limit)->constvalue) <= 1 &&
+		query->limitOption != LIMIT_OPTION_WITH_TIES)
+		return true;
+	if (query->commandType == CMD_MERGE || query->hasTargetSRFs || query->setOperations ||
+		query->groupingSets)
+		return false;
+	return (query->hasAggs && query->groupClause == NIL) ||
+		   joins_one(query, (Node *) query->jointree, single);
+}
+
+/* Is it certain, whatever the tables hold, that a rewritten statement returns at most one row? */
+bool
+gck_rows_return_one(const List *queries)
+{
+	List *single = NIL;
+	ListCell *cell;
+
+	foreach(cell, queries)
+	{
+		Query *query = lfirst(cell);
+
+		if (!query->canSetTag)
+			continue;
+		gck_equality_scan(query, note_single, &single);
+		return gives_one(query, single);
 	}
 	return false;
 }

@@ -13,15 +13,19 @@
 
 #include "base/arguments.h"
 #include "contract/compiler.h"
+#include "contract/rows.h"
 #include "json/convert.h"
 
 #define MAX_APPROVALS 100
+
+/* The highest "max" of a gate_lock_all, whose rows are all kept in memory. */
+#define MAX_LOCKED_ROWS 1000000
 
 static const char *const kind_names[] = {
 	[GCK_STEP_EACH] = "each",	  [GCK_STEP_LOCK] = "lock",	  [GCK_STEP_MUTEX] = "mutex",
 	[GCK_STEP_READ] = "read",	  [GCK_STEP_TOTAL] = "total", [GCK_STEP_RULE] = "rule",
 	[GCK_STEP_LABEL] = "label",	  [GCK_STEP_SHOW] = "show",	  [GCK_STEP_TARGET] = "target",
-	[GCK_STEP_EFFECT] = "effect",
+	[GCK_STEP_EFFECT] = "effect", [GCK_STEP_LET] = "let",
 };
 
 /* An argument of the step that is being compiled, which errors from here on are about. */
@@ -40,6 +44,7 @@ gck_steps_argument(GckCompiler *compiler, const char *name, bool required)
 	return text ? MemoryContextStrdup(compiler->contract->ref.memory, text) : NULL;
 }
 
+/* The draft of a step. */
 GckDraft *
 gck_steps_draft(const GckCompiler *compiler, const GckStep *step)
 {
@@ -53,6 +58,7 @@ gck_steps_draft(const GckCompiler *compiler, const GckStep *step)
 	elog(ERROR, "step \"%s\" has no draft", step->title);
 }
 
+/* An argument that is a name, checked as one. */
 static const char *
 name_argument(GckCompiler *compiler, const char *argument, bool required)
 {
@@ -63,8 +69,30 @@ name_argument(GckCompiler *compiler, const char *argument, bool required)
 	return name;
 }
 
-/* Rules, labels and shown values each have names of their own; the other steps' names are used in
- * SQL. */
+/* An integer argument that must lie in a range.  It is required if its value when "absent" is -1.
+ */
+static int
+integer_argument(GckCompiler *compiler, const char *argument, int absent, int least, int most)
+{
+	const char *text = gck_steps_argument(compiler, argument, absent < 0);
+	int value = text ? pg_strtoint32(text) : absent;
+
+	if (text && (value < least || value > most))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				value < 0 && least == 0 ? errmsg("cannot be negative") : errmsg("is out of range"),
+				most < PG_INT32_MAX ? errhint("Use from %d to %d.", least, most)
+									: errhint("Use %d or more.", least));
+	return value;
+}
+
+/* A boolean argument, which is false if it is absent. */
+static bool
+flag_argument(const GckCompiler *compiler, const char *argument)
+{
+	return gck_json_get(compiler->draft->source, argument).kind == GCK_JSON_TRUE;
+}
+
+/* Rules, labels and shown values each have names of their own.  -1 for the names that SQL uses. */
 static int
 namespace_of(const GckStep *step)
 {
@@ -74,11 +102,13 @@ namespace_of(const GckStep *step)
 			   : -1;
 }
 
+/* Raises if the step's name is reserved, or an earlier step has it. */
 static void
 check_name_is_free(const GckCompiler *compiler, const GckStep *step)
 {
 	ListCell *cell;
 
+	Assert(step->name != NULL);
 	if (namespace_of(step) < 0 &&
 		(pg_strcasecmp(step->name, "p") == 0 || pg_strcasecmp(step->name, "ctx") == 0 ||
 		 pg_strcasecmp(step->name, "gate") == 0))
@@ -94,6 +124,18 @@ check_name_is_free(const GckCompiler *compiler, const GckStep *step)
 					errmsg("an earlier step has the same name"),
 					errhint("Give each step a name of its own."));
 	}
+}
+
+/* Reads a step's kind.  A gate_lock_all is a lock in all but a few things. */
+static void
+read_kind(GckCompiler *compiler, GckStep *step)
+{
+	const char *kind = gck_steps_argument(compiler, "kind", true);
+
+	step->lock.all = strcmp(kind, "lock_all") == 0;
+	step->kind = step->lock.all
+					 ? GCK_STEP_LOCK
+					 : gck_choose("kind of step", kind, kind_names, lengthof(kind_names));
 }
 
 /* Makes a draft of each step, with its kind and name. */
@@ -114,8 +156,7 @@ gck_steps_read(GckCompiler *compiler, GckJson steps)
 		draft->source = gck_json_child(steps, i);
 		compiler->draft = draft;
 		step->title = psprintf("%u", i + 1);
-		step->kind = gck_choose("kind of step", gck_steps_argument(compiler, "kind", true),
-								kind_names, lengthof(kind_names));
+		read_kind(compiler, step);
 		step->name = name_argument(compiler, "name",
 								   step->kind != GCK_STEP_EFFECT && step->kind != GCK_STEP_TARGET);
 		step->gate = step->kind == GCK_STEP_EFFECT ? GCK_GATE_EFFECT : GCK_GATE_REFERENCE;
@@ -136,6 +177,7 @@ gck_steps_read(GckCompiler *compiler, GckJson steps)
 	}
 }
 
+/* The set of plans that the step in hand belongs to. */
 static GckPlans *
 plans_for(const GckCompiler *compiler)
 {
@@ -143,7 +185,7 @@ plans_for(const GckCompiler *compiler)
 														  : compiler->contract->judging;
 }
 
-/* Returns the analyzed expression, or NULL if an optional one was not given. */
+/* Plans an argument as a fragment.  Returns it analyzed, or NULL if it was not given. */
 static Expr *
 compile_expression(GckCompiler *compiler, const char *argument, bool required, GckPurity purity,
 				   Oid type, GckFragment *fragment)
@@ -159,6 +201,7 @@ compile_expression(GckCompiler *compiler, const char *argument, bool required, G
 	return expr;
 }
 
+/* Gives a step the columns that later steps can name. */
 static void
 keep_columns(GckCompiler *compiler, GckStep *step, TupleDesc columns)
 {
@@ -179,26 +222,53 @@ offer_value(GckCompiler *compiler, GckStep *step, const Expr *expr)
 	keep_columns(compiler, step, columns);
 }
 
-static void
-compile_each(GckCompiler *compiler, GckStep *step)
+/* The array that an argument of a gate_each names; NULL if an optional one was not given. */
+static const GckVariable *
+array_argument(GckCompiler *compiler, const char *argument, bool required)
 {
-	const char *min = gck_steps_argument(compiler, "min", true);
-	Expr *items;
+	const char *text = gck_steps_argument(compiler, argument, required);
+	const GckVariable *array;
 
-	step->min = pg_strtoint32(min);
-	if (step->min < 0)
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("cannot be negative"),
-				errhint("Use 0 to allow an empty array."));
-	items = gck_fragment_expression(compiler, gck_steps_argument(compiler, "items", true), GCK_PURE,
-									InvalidOid);
-	step->value.variables = gck_fragment_keep_variables(compiler);
-	step->items = gck_names_variable(compiler, (Node *) items);
-	if (step->items == NULL || step->items->shape == NULL ||
-		gck_shape_items(step->items->shape) == NULL)
+	if (text == NULL)
+		return NULL;
+	array = gck_names_variable(
+		compiler, (Node *) gck_fragment_expression(compiler, text, GCK_PURE, InvalidOid));
+	if (array == NULL || array->shape == NULL || gck_shape_items(array->shape) == NULL)
 		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
 				errmsg("not a field that the schema describes as an array"),
 				errhint("Name the array itself, as in p.lines."));
+	return array;
+}
+
+/* Compiles gate_each. */
+static void
+compile_each(GckCompiler *compiler, GckStep *step)
+{
 	step->gate = GCK_GATE_SCHEMA;
+	step->min = integer_argument(compiler, "min", -1, 0, PG_INT32_MAX);
+	step->items = array_argument(compiler, "items", true);
+	step->value.variables = gck_fragment_keep_variables(compiler);
+	step->beside = array_argument(compiler, "beside", false);
+	if (step->beside && step->beside->loop != step->items->loop)
+		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+				errmsg("cannot pair \"%s\" with \"%s\"", step->items->name, step->beside->name),
+				errhint("Take both arrays from the same gate_each's element, or neither."));
+}
+
+/* Compiles gate_lock and gate_lock_all, but for their statements, which are planned last. */
+static void
+compile_lock(GckCompiler *compiler, GckDraft *draft)
+{
+	GckStep *step = draft->step;
+
+	if (step->lock.all)
+	{
+		step->max = integer_argument(compiler, "max", -1, 1, MAX_LOCKED_ROWS);
+		step->min = integer_argument(compiler, "min", -1, 0, step->max);
+	}
+	gck_lock_analyze(compiler, draft);
+	step->repairable = flag_argument(compiler, "repairable");
+	compile_expression(compiler, "detail", false, GCK_PURE, TEXTOID, &step->detail);
 }
 
 /* Looks up the function that hashes the step's value. */
@@ -240,6 +310,7 @@ compile_target(GckCompiler *compiler, GckStep *step)
 	offer_value(compiler, step, value);
 }
 
+/* Compiles gate_total. */
 static void
 compile_total(GckCompiler *compiler, GckDraft *draft)
 {
@@ -259,6 +330,7 @@ compile_statement(GckCompiler *compiler, GckDraft *draft, const char *argument)
 	List *output = query->commandType == CMD_SELECT ? query->targetList : query->returningList;
 	MemoryContext scratch;
 
+	Assert(draft->step->kind == GCK_STEP_READ || draft->step->kind == GCK_STEP_EFFECT);
 	if (step->kind == GCK_STEP_READ && query->commandType != CMD_SELECT)
 		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
 				errmsg("a read must be a SELECT"), errhint("Write with gate_effect."));
@@ -278,12 +350,8 @@ compile_statement(GckCompiler *compiler, GckDraft *draft, const char *argument)
 static int
 approvals_argument(GckCompiler *compiler, const GckStep *rule)
 {
-	const char *text = gck_steps_argument(compiler, "approvals", false);
-	int approvals = text ? pg_strtoint32(text) : 1;
+	int approvals = integer_argument(compiler, "approvals", 1, 1, MAX_APPROVALS);
 
-	if (approvals < 1 || approvals > MAX_APPROVALS)
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("is out of range"),
-				errhint("Use from 1 to %d.", MAX_APPROVALS));
 	if (approvals > 1 && rule->gate != GCK_GATE_POLICY)
 		ereport(
 			ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
@@ -292,6 +360,7 @@ approvals_argument(GckCompiler *compiler, const GckStep *rule)
 	return approvals;
 }
 
+/* Compiles gate_rule. */
 static void
 compile_rule(GckCompiler *compiler, GckStep *step)
 {
@@ -303,12 +372,20 @@ compile_rule(GckCompiler *compiler, GckStep *step)
 	step->code = name_argument(compiler, "code", false);
 	if (step->code == NULL)
 		step->code = step->gate == GCK_GATE_STATE ? "stale_snapshot" : step->name;
-	step->repairable = gck_json_get(compiler->draft->source, "repairable").kind == GCK_JSON_TRUE;
+	step->repairable = flag_argument(compiler, "repairable");
+	step->disclose = flag_argument(compiler, "disclose");
+	compiler->argument = "disclose";
+	if (step->disclose && step->gate == GCK_GATE_AUTHORIZATION)
+		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+				errmsg("an authorization rule cannot disclose its detail"),
+				errdetail("Whoever fails that gate is told nothing of the rows."),
+				errhint("Put the rule in the \"business\" gate."));
 	step->approvals = approvals_argument(compiler, step);
 	compile_expression(compiler, "expr", true, GCK_PURE, BOOLOID, &step->value);
 	compile_expression(compiler, "detail", false, GCK_PURE, TEXTOID, &step->detail);
 }
 
+/* Is the name in a list, which may hold NULLs? */
 static bool
 has_name(const List *names, const char *name)
 {
@@ -322,6 +399,7 @@ has_name(const List *names, const char *name)
 	return false;
 }
 
+/* Has an earlier effect, or this one, put this name in the result? */
 static bool
 result_has(const GckContract *contract, const GckStep *step, const char *name)
 {
@@ -350,6 +428,7 @@ result_name(const GckContract *contract, const GckStep *step, const char *column
 	return name;
 }
 
+/* Compiles gate_effect.  One that can return only one row gets that as its limit. */
 static void
 compile_effect(GckCompiler *compiler, GckDraft *draft)
 {
@@ -357,8 +436,11 @@ compile_effect(GckCompiler *compiler, GckDraft *draft)
 	GckStep *step = draft->step;
 	MemoryContext scratch;
 
-	step->may_be_empty = gck_json_get(draft->source, "may_be_empty").kind == GCK_JSON_TRUE;
+	step->may_be_empty = flag_argument(compiler, "may_be_empty");
+	step->max = integer_argument(compiler, "max_rows", 0, 1, PG_INT32_MAX);
 	compile_statement(compiler, draft, "statement");
+	if (step->columns->natts > 0 && gck_rows_return_one(draft->rewritten))
+		step->max = 1;
 
 	scratch = MemoryContextSwitchTo(contract->ref.memory);
 	for (int i = 0; i < step->columns->natts; i++)
@@ -385,7 +467,7 @@ gck_steps_is_within(const GckStep *inner, const GckStep *outer)
 	return inner == outer;
 }
 
-/* A step runs once per element of the innermost gate_each that it depends on. */
+/* Makes a step run once per element of the innermost loop that these variables vary with. */
 static void
 join_loops(GckStep *step, const List *variables)
 {
@@ -405,6 +487,7 @@ join_loops(GckStep *step, const List *variables)
 	}
 }
 
+/* Notes that a verdict rests on these variables, or that they are used whatever only_if says. */
 static void
 mark_variables(const List *variables, bool facts, bool needed)
 {
@@ -419,6 +502,7 @@ mark_variables(const List *variables, bool facts, bool needed)
 	}
 }
 
+/* The contract's list that a step runs from. */
 static List **
 list_for(GckContract *contract, const GckStep *step)
 {
@@ -441,9 +525,45 @@ list_for(GckContract *contract, const GckStep *step)
 		case GCK_STEP_TARGET:
 			return &contract->targets;
 		case GCK_STEP_EFFECT:
+		case GCK_STEP_LET:
 			break;
 	}
+	Assert(step->kind == GCK_STEP_EFFECT);
 	return &contract->effects;
+}
+
+/* Which arrays of its gate_each a step is about: those that it names, or else those of its rows. */
+static uint8
+find_about(const GckStep *step)
+{
+	uint8 named = 0;
+	uint8 inherited = 0;
+	ListCell *cell;
+
+	foreach(cell, step->value.variables)
+	{
+		const GckVariable *variable = lfirst(cell);
+
+		if (variable->loop == step->loop && variable->source == GCK_FROM_ELEMENT)
+			named |= variable->beside ? GCK_ABOUT_BESIDE : GCK_ABOUT_ITEMS;
+		else if (variable->loop == step->loop && variable->source == GCK_FROM_STEP)
+			inherited |= variable->step->about;
+	}
+	return named != 0 ? named : inherited;
+}
+
+/*
+ * Which rows a gate_lock_all leads to can change while a hold waits.  So an approval is bound to
+ * their keys as to any row value, and a change holds it again.
+ */
+static void
+bind_keys(GckCompiler *compiler, GckStep *lock)
+{
+	Assert(lock->kind == GCK_STEP_LOCK && lock->outputs == NIL);
+	for (const GckStep *step = lock; step && lock->lock.mode != LockTupleShare; step = step->loop)
+		lock->lock.bound |= step->lock.all;
+	for (int i = 0; lock->lock.bound && i < lock->lock.nkeys; i++)
+		gck_names_column(compiler, lock, lock->lock.keys[i].attnum - 1);
 }
 
 /* Works out what follows from the names that the step uses, and adds it to the contract. */
@@ -459,18 +579,22 @@ finish_step(GckCompiler *compiler, GckDraft *draft)
 	join_loops(step, step->only_if.variables);
 	join_loops(step, step->value.variables);
 	join_loops(step, step->detail.variables);
+	step->about = find_about(step);
 	if (step->kind == GCK_STEP_TOTAL && step->loop == NULL)
 		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
 				errmsg("a total needs a per-element expression"),
-				errhint("Use the name of a gate_each in it."));
+				errhint("Use the name of a gate_each or a gate_lock_all in it."));
 
 	mark_variables(step->only_if.variables, step->kind != GCK_STEP_EFFECT, true);
 	mark_variables(step->value.variables,
 				   step->kind == GCK_STEP_RULE || step->kind == GCK_STEP_TOTAL,
 				   step->only_if.expression == NULL);
-	if (list == &contract->locks && (list_member_ptr(step->value.variables, contract->now) ||
-									 list_member_ptr(step->only_if.variables, contract->now)))
-		contract->locks_use_now = true;
+	if (list == &contract->locks &&
+		(step->lock.all || list_member_ptr(step->value.variables, contract->now) ||
+		 list_member_ptr(step->only_if.variables, contract->now)))
+		contract->finds_again = true;
+	if (step->kind == GCK_STEP_LOCK)
+		bind_keys(compiler, step);
 	if (step->kind == GCK_STEP_MUTEX || step->kind == GCK_STEP_TOTAL)
 		gck_names_column(compiler, step, 0);
 
@@ -480,11 +604,13 @@ finish_step(GckCompiler *compiler, GckDraft *draft)
 	draft->visible = namespace_of(step) < 0;
 }
 
+/* Compiles a step.  All that run before it must have been compiled. */
 void
 gck_steps_compile(GckCompiler *compiler, GckDraft *draft)
 {
 	GckStep *step = draft->step;
 
+	Assert(!draft->visible);
 	compiler->draft = draft;
 	compile_expression(compiler, "only_if", false, GCK_PURE, BOOLOID, &step->only_if);
 	switch (step->kind)
@@ -493,7 +619,7 @@ gck_steps_compile(GckCompiler *compiler, GckDraft *draft)
 			compile_each(compiler, step);
 			break;
 		case GCK_STEP_LOCK:
-			gck_lock_analyze(compiler, draft);
+			compile_lock(compiler, draft);
 			break;
 		case GCK_STEP_MUTEX:
 			compile_mutex(compiler, step);
@@ -522,6 +648,10 @@ gck_steps_compile(GckCompiler *compiler, GckDraft *draft)
 		case GCK_STEP_EFFECT:
 			compile_effect(compiler, draft);
 			break;
+		case GCK_STEP_LET:
+			/* This only checks it, in case no step has used it. */
+			gck_fragment_expand(compiler, draft);
+			return;
 	}
 	finish_step(compiler, draft);
 }
@@ -530,5 +660,5 @@ gck_steps_compile(GckCompiler *compiler, GckDraft *draft)
 bool
 gck_steps_locks_one(const GckStep *step)
 {
-	return step->kind == GCK_STEP_LOCK;
+	return step->kind == GCK_STEP_LOCK && !step->lock.all;
 }

@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_type_d.h"
+
 #include "base/text.h"
 #include "ledger/violations.h"
 #include "json/builder.h"
@@ -26,6 +28,8 @@ gck_violations_json(const List *violations, bool with_causes)
 		gck_build_string(&builder, "path",
 						 gck_text_clip(violation->path, strlen(violation->path), GCK_MAX_PATH));
 		gck_build_string(&builder, "detail", violation->detail);
+		if (violation->disclose)
+			gck_build_datum(&builder, "disclose", BoolGetDatum(true), false, BOOLOID);
 		if (with_causes && violation->cause)
 			gck_build_string(&builder, "cause", violation->cause);
 		gck_build_end(&builder);

@@ -51,6 +51,39 @@ gate_under_baseline(const GckMutator *mutator, const GckRequest *request, const 
 	return admission ? gate_of(admission) : GCK_GATE_NONE;
 }
 
+/* How many of a lock's runs found a row. */
+static int
+count_runs(const GckAdmission *admission, const GckStep *lock)
+{
+	Bitmapset *runs = NULL;
+	ListCell *cell;
+
+	foreach(cell, gck_admission_lock_items(admission))
+	{
+		const GckLockItem *item = lfirst(cell);
+
+		if (item->step->id == lock->id)
+			runs = bms_add_member(runs, item->run);
+	}
+	return bms_num_members(runs);
+}
+
+/* Has a gate_lock_all found no row for the mutation in a run where it found some before? */
+static bool
+lost_its_rows(const GckAdmission *good, const GckAdmission *mutated)
+{
+	ListCell *cell;
+
+	foreach(cell, gck_admission_contract(good)->locks)
+	{
+		const GckStep *step = lfirst(cell);
+
+		if (step->lock.all && count_runs(mutated, step) < count_runs(good, step))
+			return true;
+	}
+	return false;
+}
+
 /* Judges a mutation and hands it to the sink.  Returns false if it could not be judged. */
 static bool
 report(GckMutator *mutator, GckMutation mutation, const GckRequest *request,
@@ -69,6 +102,13 @@ report(GckMutator *mutator, GckMutation mutation, const GckRequest *request,
 	if ((owners & GCK_IF_REFUSED) && gate == GCK_GATE_SCHEMA)
 		owners |= GCK_GATES(GCK_GATE_SCHEMA);
 	owners &= ~GCK_IF_REFUSED;
+
+	/* A row is just as far out of reach if a rule explains why, or a gate_lock_all passes it over.
+	 */
+	if ((owners & GCK_GATES(GCK_GATE_REFERENCE)) &&
+		(gck_admission_reached(mutation.admission) == GCK_GATE_REFERENCE ||
+		 (gate > GCK_GATE_REFERENCE && lost_its_rows(mutator->good, mutation.admission))))
+		owners |= GCK_GATES(gate);
 
 	/* The parser or the schema may get in before the gates that own it. */
 	if (owners == GCK_PROBE)
@@ -121,7 +161,7 @@ gck_mutate_try(GckMutator *mutator, const GckPlace *place, const char *value, bo
 	MemoryContext caller = MemoryContextSwitchTo(mutator->scratch);
 	GckRequest request = with_value(mutator, place, value);
 	const GckAdmission *admission = if_sound(gck_assess(&request, false), &place->use);
-	GckGate gate = admission ? gate_of(admission) : GCK_GATE_NONE;
+	GckGate gate = admission ? gck_admission_reached(admission) : GCK_GATE_NONE;
 
 	if (not_found)
 		*not_found = gate == GCK_GATE_REFERENCE &&
@@ -184,7 +224,8 @@ locks_a_row(const GckAdmission *good)
 		for (int i = 0; step->kind == GCK_STEP_LOCK && i < gck_admission_elements(good, step->loop);
 			 i++)
 		{
-			if (gck_admission_found(good, step, i) == GCK_ROW_FOUND)
+			if (gck_admission_found(good, step, i) == GCK_ROW_FOUND &&
+				(!step->lock.all || gck_admission_elements(good, step) > 0))
 				return true;
 		}
 	}

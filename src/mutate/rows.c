@@ -352,7 +352,7 @@ item_of(const GckAdmission *good, const GckDependents *use)
 	{
 		const GckLockItem *item = lfirst(cell);
 
-		if (item->step == use->lock && item->element == use->element)
+		if (item->step == use->lock && item->run == use->element)
 			return item;
 	}
 	return NULL;

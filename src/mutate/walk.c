@@ -382,29 +382,29 @@ mutate_object(GckMutator *mutator, const GckPlace *place, GckApplied *set)
 	visit_absent_members(mutator, place, set);
 }
 
-/* Does a gate_each go over this array, and want it not to be empty? */
-static bool
-is_looped_over(const GckAdmission *good, const GckPlace *array)
+/* The gate_each that has this array as its items, or as the one beside them; or NULL. */
+static const GckStep *
+each_over(const GckAdmission *good, const GckPlace *array, bool beside)
 {
 	ListCell *cell;
 
-	foreach(cell, gck_admission_contract(good)->loops)
+	foreach(cell, *array->pointer ? gck_admission_contract(good)->loops : NIL)
 	{
 		const GckStep *each = lfirst(cell);
+		const GckVariable *variable = beside ? each->beside : each->items;
 
-		for (int i = 0; each->min > 0 && i < gck_admission_elements(good, each->loop); i++)
+		for (int i = 0; variable && i < gck_admission_elements(good, each->loop); i++)
 		{
-			if (*array->pointer &&
-				strcmp(gck_bind_pointer(good, each->items, i), array->pointer) == 0)
-				return true;
+			if (strcmp(gck_bind_pointer(good, variable, i), array->pointer) == 0)
+				return each;
 		}
 	}
-	return false;
+	return NULL;
 }
 
 /*
  * Sends an element twice.  Where the array can be no longer, the copy takes the last one's place.
- * Some gate has to stop that, unless no step uses the array.
+ * Some gate has to stop that, unless no step uses the array or it only goes beside another.
  */
 static void
 repeat_element(GckMutator *mutator, const GckPlace *place, GckGates owners)
@@ -417,7 +417,8 @@ repeat_element(GckMutator *mutator, const GckPlace *place, GckGates owners)
 	if (count > 1 && gck_spans_next(&first) && (longer = resized(place, NULL, count - 1)) != NULL)
 		values = lappend(values, psprintf("%.*s, %s]", (int) strlen(longer) - 1, longer,
 										  gck_span_text(first.value)));
-	if (owners != GCK_GATES(GCK_GATE_SCHEMA) && (place->use.written || place->use.gates))
+	if (owners != GCK_GATES(GCK_GATE_SCHEMA) && (place->use.written || place->use.gates) &&
+		!each_over(mutator->good, place, true))
 		owners = GCK_ANY_GATE;
 	if (values != NIL)
 		gck_mutate_value(mutator, place, "repeated_element",
@@ -429,7 +430,8 @@ static void
 mutate_array(GckMutator *mutator, const GckPlace *place, GckApplied *set)
 {
 	uint32 count = gck_json_count(place->value);
-	GckGates empty = is_looped_over(mutator->good, place) ? GCK_GATES(GCK_GATE_SCHEMA) : GCK_PROBE;
+	const GckStep *each = each_over(mutator->good, place, false);
+	GckGates empty = each && each->min > 0 ? GCK_GATES(GCK_GATE_SCHEMA) : GCK_PROBE;
 	GckGates repeated = GCK_PROBE;
 	bool bounded = false;
 	const char *longer;

@@ -98,7 +98,7 @@ check_row(GckAdmission *admission)
 	const GckInsertEffect *insert_effect;
 	ParamListInfo checked;
 
-	if (gck_admission_receipt(admission)->gate <= GCK_GATE_AUTHORIZATION)
+	if (gck_admission_reached(admission) <= GCK_GATE_AUTHORIZATION)
 		return;
 	insert_effect = gck_insert_effect_get(row->attachment, gck_admission_contract(admission));
 	checked = copy_row(row->given);
