@@ -39,6 +39,7 @@ step as_grantee { BEGIN; SET LOCAL ROLE regress_reader; }
 step as_second  { BEGIN; SET LOCAL ROLE regress_second; }
 step look       { SELECT seen('op'); }
 step look_name  { SELECT revoking('reserved'); }
+step admit      { SELECT replayed FROM gate_admit('op', json_build_object()::text, key => 'k'); }
 step finish     { COMMIT; }
 
 session changer
@@ -46,6 +47,7 @@ step version   { UPDATE gatecheck.version SET description = 'after'; }
 step privilege { UPDATE gatecheck.privilege SET privilege = 'audit'; }
 step operation { DELETE FROM gatecheck.operation WHERE operation = 'reserved'; }
 step reassign  { REASSIGN OWNED BY regress_first TO regress_second; }
+step reindex   { REINDEX INDEX CONCURRENTLY gatecheck.receipt_key; }
 step lock      { BEGIN; LOCK gatecheck.privilege; }
 step commit    { COMMIT; }
 
@@ -56,3 +58,6 @@ permutation as_second look look reassign look finish
 
 # The version changes after it was read, while the grants are still to be read.
 permutation as_grantee lock look version commit finish
+
+# A private index gets a new OID.
+permutation admit admit reindex admit
