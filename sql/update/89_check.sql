@@ -4,7 +4,7 @@ DO $$
 DECLARE
     finding record;
 BEGIN
-    FOR finding IN SELECT * FROM @extschema@.gate_check() LOOP
+    FOR finding IN SELECT * FROM gate_check() LOOP
         RAISE WARNING '%operation "%" needs mending: %',
             coalesce('version "' || finding.version || '" of ', ''), finding.operation, finding.problem
             USING HINT = 'Keys that it decided still replay.  gate_check() lists what is left to mend.';

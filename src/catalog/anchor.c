@@ -35,6 +35,11 @@
 
 #define ANCHOR_SCHEMA "gatecheck_roles"
 
+/* An anchor's key in the system cache of functions by name. */
+#define ANCHOR_KEY(operation)                                                                      \
+	CStringGetDatum(anchor_name(operation)), PointerGetDatum(buildoidvector(NULL, 0)),             \
+		ObjectIdGetDatum(get_namespace_oid(ANCHOR_SCHEMA, false))
+
 /* How many digits of its hash stand for the end of a name that is too long for a function. */
 #define HASH_DIGITS 24
 
@@ -71,13 +76,18 @@ role_sql(Oid role)
 	return name ? quote_identifier(name) : NULL;
 }
 
+/* Returns the hash value by which an invalidation message names an operation's anchor. */
+uint32
+gck_anchor_hash(const char *operation)
+{
+	return GetSysCacheHashValue(PROCNAMEARGSNSP, ANCHOR_KEY(operation), 0);
+}
+
 /* Returns the owner of an operation's anchor, or "recorded" if it has no anchor. */
 Oid
 gck_anchor_owner(const char *operation, Oid recorded)
 {
-	HeapTuple tuple = SearchSysCache3(PROCNAMEARGSNSP, CStringGetDatum(anchor_name(operation)),
-									  PointerGetDatum(buildoidvector(NULL, 0)),
-									  ObjectIdGetDatum(get_namespace_oid(ANCHOR_SCHEMA, false)));
+	HeapTuple tuple = SearchSysCache(PROCNAMEARGSNSP, ANCHOR_KEY(operation), 0);
 	Oid owner;
 
 	if (!HeapTupleIsValid(tuple))

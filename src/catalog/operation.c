@@ -3,7 +3,8 @@
  *		Each backend's copy of the operations, their versions and their grants.
  *
  * A trigger on each of the three tables invalidates the table of operations, which makes every
- * entry here stale.  Entries are cheap to read again; compiled contracts are cached apart.
+ * entry here stale.  So does a change to an anchor.  Entries are cheap to read again; compiled
+ * contracts are cached apart.
  */
 #include "postgres.h"
 
@@ -11,6 +12,7 @@
 #include "commands/trigger.h"
 #include "utils/hsearch.h"
 #include "utils/inval.h"
+#include "utils/memutils.h"
 #include "utils/syscache.h"
 #include "utils/timestamp.h"
 
@@ -32,6 +34,7 @@ typedef struct Entry
 
 static HTAB *entries = NULL;
 static Oid watched_table = InvalidOid;
+static List *watched_anchors = NIL; /* their hash values in the system cache */
 static uint64 generation = 0;
 
 PG_FUNCTION_INFO_V1(gatecheck_catalog_changed);
@@ -63,13 +66,25 @@ note_change(Datum arg, Oid relid)
 		generation++;
 }
 
-/* Makes every entry stale when a function changes.  It may be an anchor, given to a new owner. */
+/* Makes every entry stale when an anchor changes, as it does in REASSIGN OWNED. */
 static void
 note_function_change(Datum arg, int cache, uint32 hash)
 {
-	/* note_change() hears of a reset. */
-	if (hash != 0)
+	if (hash == 0 || list_member_int(watched_anchors, (int) hash))
 		generation++;
+}
+
+/* Returns an operation's owner, given its row if it has one, and watches for a change of it. */
+static Oid
+read_owner(const char *name, const List *rows)
+{
+	uint32 hash = gck_anchor_hash(name);
+	MemoryContext caller = MemoryContextSwitchTo(CacheMemoryContext);
+
+	watched_anchors = list_append_unique_int(watched_anchors, (int) hash);
+	MemoryContextSwitchTo(caller);
+	return gck_anchor_owner(name, rows ? DatumGetObjectId(((GckValue *) linitial(rows))->datum)
+									   : InvalidOid);
 }
 
 /* Builds a version from its row. */
@@ -137,8 +152,7 @@ read_operation(const char *name)
 								"FROM gatecheck.privilege WHERE operation = $1",
 								1, &key);
 
-	owner = gck_anchor_owner(name, owners ? DatumGetObjectId(((GckValue *) linitial(owners))->datum)
-										  : InvalidOid);
+	owner = read_owner(name, owners);
 
 	operation = gck_refcount_create(sizeof(GckOperation), name);
 	caller = MemoryContextSwitchTo(operation->ref.memory);
@@ -197,7 +211,7 @@ gck_operation_find(const char *name)
 
 		entries = hash_create("gatecheck operations", 16, &control, HASH_ELEM | HASH_STRINGS);
 		CacheRegisterRelcacheCallback(note_change, 0);
-		CacheRegisterSyscacheCallback(PROCOID, note_function_change, 0);
+		CacheRegisterSyscacheCallback(PROCNAMEARGSNSP, note_function_change, 0);
 	}
 	if (strlen(name) > GCK_MAX_OPERATION)
 		return NULL;

@@ -126,6 +126,25 @@ SQL
 	check_update($node, 'updated', "a $version dump");
 }
 
+# Wherever the extension was installed, and whichever superuser updates it.
+$node->safe_psql('postgres', 'CREATE ROLE other_admin SUPERUSER');
+for my $schema ('gatecheck', q{"It's $$ Odd"})
+{
+	$node->safe_psql('postgres', 'DROP DATABASE IF EXISTS elsewhere; CREATE DATABASE elsewhere');
+	is( $node->safe_psql('elsewhere', <<"SQL"), "t\ncommit", "it updates in schema $schema");
+CREATE SCHEMA $schema;
+CREATE EXTENSION gatecheck VERSION '0.1.0' SCHEMA $schema;
+GRANT EXECUTE ON FUNCTION $schema.gate_define TO agent;
+SET ROLE other_admin;
+ALTER EXTENSION gatecheck UPDATE;
+SET search_path = $schema;
+SELECT has_function_privilege('agent', 'gate_define'::regproc::oid, 'EXECUTE')
+       AND NOT has_function_privilege('reviewer', 'gate_define'::regproc::oid, 'EXECUTE');
+SELECT FROM gate_define('op', '1', '{"type": "object"}') WHERE gate_export() IS NOT NULL;
+SELECT action FROM gate_admit('op', '{}', key => 'k');
+SQL
+}
+
 if (my $server = $ENV{GATECHECK_RELEASED_SERVER})
 {
 	my $old = start_node('released', install_path => $server);
