@@ -29,6 +29,8 @@ SELECT define('rename', trip(), gate_let('k', 't.id'), gate_let('day', 'p.a'),
     gate_effect('UPDATE trips SET day = day.value WHERE id = k.value RETURNING day'));
 SELECT DISTINCT relation, turn FROM gate_explain('rename') WHERE relation = 'legs'::regclass;
 SELECT try('rename', p) FROM unnest(ARRAY['{"id": "one", "a": "2030-01-02"}', '{"id": "one", "a": "yesterday"}']) AS p;
+SELECT define('cast', gate_let('days', 'p.old::date[]'), gate_effect('SELECT max(d) + 1 AS next FROM unnest(days.value) AS d'));
+SELECT try('cast', '{"old": ["2030-01-02"]}');
 
 -- It is no way round the checks on values, and it is evaluated only where it is used.
 SELECT define('values', trip(), gate_let('third', 'p.n / 3.0'), gate_let('day', 'trim(p.a)'), gate_let('ratio', '6 / p.n'),

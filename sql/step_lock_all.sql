@@ -33,7 +33,7 @@ SELECT p, try('close', p) FROM unnest(ARRAY['{"a": "t%"}', '{"a": "%"}', '{"a": 
 -- Within a gate_each and within another gate_lock_all.  Their rows in all are bounded too.
 SELECT define('many', gate_each('o', 'p.old'), gate_lock_all('l', 'legs', 'l.trip = o.value', 'true', max => 3),
     gate_rule('not_c', 'business', $$l.fare <> 'C'$$), gate_effect($$SELECT o.value || l.n AS legs$$));
-SELECT p, try('many', p) FROM unnest(ARRAY['{"old": ["two", "none", "one"]}', '{"old": ["one", "three"]}', '{"old": ["one", "one"]}']) AS p;
+SELECT p, try('many', p) FROM unnest(ARRAY['{"old": ["two", "none", "one"]}', '{"old": ["one", "three"]}', '{"old": ["two", "two"]}']) AS p;
 SET gatecheck.max_elements = 3;
 SELECT try('many', '{"old": ["two", "three", "one"]}');
 RESET gatecheck.max_elements;

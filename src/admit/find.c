@@ -409,7 +409,9 @@ refuse_duplicates(GckAdmission *admission, const List *items)
 	{
 		const GckLockItem *item = lfirst(cell);
 
-		if (repeats[item->ordinal])
+		/* One violation does for all the rows of a gate_lock_all's run. */
+		if (repeats[item->ordinal] &&
+			gck_admission_found(admission, item->step, item->run) == GCK_ROW_FOUND)
 			gck_find_refuse_duplicate(admission, item,
 									  "The proposal names this row more than once.");
 	}

@@ -462,7 +462,7 @@ column_hook(ParseState *parser, ColumnRef *ref, Node *resolved)
 		return NULL;
 	refuse_if_resolved(&reference, variable->name);
 
-	if (variable->shape)
+	if (variable->shape && variable->type == gck_shape_type(variable->shape))
 		return (Node *) gck_literal_param(compiler, variable, ref->location);
 	return (Node *) gck_names_param(compiler, variable, ref->location);
 }
