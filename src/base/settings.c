@@ -53,7 +53,8 @@ gck_settings_define(void)
 				 1000, 0);
 	define_limit("gatecheck.max_digits", "Sets the most digits in a number, its exponent counted.",
 				 &gck_max_digits, 1000, 16000, 0);
-	define_limit("gatecheck.max_elements", "Sets the most elements that gate_each takes.",
+	define_limit("gatecheck.max_elements",
+				 "Sets the most elements that gate_each takes, and rows that an effect changes.",
 				 &gck_max_elements, 1000, 1000000, 0);
 	define_limit("gatecheck.max_pattern_work", "Sets the most steps for matching one pattern.",
 				 &gck_max_pattern_work, 1000000, INT_MAX, 0);

@@ -60,13 +60,19 @@ extern GckContract *gck_compile_on_trial(const GckOperation *operation, const Gc
 /* meaning.c */
 extern void gck_meaning_note(const GckCompiler *compiler, const Node *analyzed);
 
-/* steps.c */
+/* drafts.c */
 extern void gck_steps_read(GckCompiler *compiler, GckJson steps);
+extern GckDraft *gck_steps_draft(const GckCompiler *compiler, const GckStep *step);
+extern const char *gck_steps_argument(GckCompiler *compiler, const char *name, bool required);
+extern const char *gck_steps_name(GckCompiler *compiler, const char *argument, bool required);
+extern int gck_steps_integer(GckCompiler *compiler, const char *argument, int absent, int least,
+							 int most);
+extern bool gck_steps_flag(const GckCompiler *compiler, const char *argument);
+
+/* steps.c */
 extern void gck_steps_compile(GckCompiler *compiler, GckDraft *draft);
 extern bool gck_steps_is_within(const GckStep *inner, const GckStep *outer);
 extern bool gck_steps_locks_one(const GckStep *step);
-extern GckDraft *gck_steps_draft(const GckCompiler *compiler, const GckStep *step);
-extern const char *gck_steps_argument(GckCompiler *compiler, const char *name, bool required);
 
 /* lock.c */
 extern void gck_lock_analyze(GckCompiler *compiler, GckDraft *draft);

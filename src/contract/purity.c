@@ -79,7 +79,8 @@ check_node(Node *node, GckPurity *purity)
 
 	if (((Query *) node)->rowMarks != NIL)
 		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
-				errmsg("cannot use FOR UPDATE or FOR SHARE"), errhint("Lock rows with gate_lock."));
+				errmsg("cannot use FOR UPDATE or FOR SHARE"),
+				errhint("Lock rows with gate_lock or gate_lock_all."));
 	return query_tree_walker((Query *) node, check_node, purity, 0);
 }
 

@@ -14,168 +14,11 @@
 #include "base/arguments.h"
 #include "contract/compiler.h"
 #include "contract/rows.h"
-#include "json/convert.h"
 
 #define MAX_APPROVALS 100
 
 /* The highest "max" of a gate_lock_all, whose rows are all kept in memory. */
 #define MAX_LOCKED_ROWS 1000000
-
-static const char *const kind_names[] = {
-	[GCK_STEP_EACH] = "each",	  [GCK_STEP_LOCK] = "lock",	  [GCK_STEP_MUTEX] = "mutex",
-	[GCK_STEP_READ] = "read",	  [GCK_STEP_TOTAL] = "total", [GCK_STEP_RULE] = "rule",
-	[GCK_STEP_LABEL] = "label",	  [GCK_STEP_SHOW] = "show",	  [GCK_STEP_TARGET] = "target",
-	[GCK_STEP_EFFECT] = "effect", [GCK_STEP_LET] = "let",
-};
-
-/* An argument of the step that is being compiled, which errors from here on are about. */
-const char *
-gck_steps_argument(GckCompiler *compiler, const char *name, bool required)
-{
-	const char *text = gck_json_to_cstring(gck_json_get(compiler->draft->source, name));
-
-	compiler->argument = name;
-	compiler->text = NULL;
-	if (text == NULL && required)
-		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED), errmsg("a value is required"),
-				strcmp(name, "owner") == 0
-					? errhint("Say whose the row must be, or pass 'true' if it is everyone's.")
-					: errhint("Pass one that is not null."));
-	return text ? MemoryContextStrdup(compiler->contract->ref.memory, text) : NULL;
-}
-
-/* The draft of a step. */
-GckDraft *
-gck_steps_draft(const GckCompiler *compiler, const GckStep *step)
-{
-	ListCell *cell;
-
-	foreach(cell, compiler->drafts)
-	{
-		if (((GckDraft *) lfirst(cell))->step == step)
-			return lfirst(cell);
-	}
-	elog(ERROR, "step \"%s\" has no draft", step->title);
-}
-
-/* An argument that is a name, checked as one. */
-static const char *
-name_argument(GckCompiler *compiler, const char *argument, bool required)
-{
-	const char *name = gck_steps_argument(compiler, argument, required);
-
-	if (name)
-		gck_check_name(argument, name, GCK_MAX_NAME);
-	return name;
-}
-
-/* An integer argument that must lie in a range.  It is required if its value when "absent" is -1.
- */
-static int
-integer_argument(GckCompiler *compiler, const char *argument, int absent, int least, int most)
-{
-	const char *text = gck_steps_argument(compiler, argument, absent < 0);
-	int value = text ? pg_strtoint32(text) : absent;
-
-	if (text && (value < least || value > most))
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				value < 0 && least == 0 ? errmsg("cannot be negative") : errmsg("is out of range"),
-				most < PG_INT32_MAX ? errhint("Use from %d to %d.", least, most)
-									: errhint("Use %d or more.", least));
-	return value;
-}
-
-/* A boolean argument, which is false if it is absent. */
-static bool
-flag_argument(const GckCompiler *compiler, const char *argument)
-{
-	return gck_json_get(compiler->draft->source, argument).kind == GCK_JSON_TRUE;
-}
-
-/* Rules, labels and shown values each have names of their own.  -1 for the names that SQL uses. */
-static int
-namespace_of(const GckStep *step)
-{
-	return step->kind == GCK_STEP_RULE || step->kind == GCK_STEP_LABEL ||
-				   step->kind == GCK_STEP_SHOW
-			   ? (int) step->kind
-			   : -1;
-}
-
-/* Raises if the step's name is reserved, or an earlier step has it. */
-static void
-check_name_is_free(const GckCompiler *compiler, const GckStep *step)
-{
-	ListCell *cell;
-
-	Assert(step->name != NULL);
-	if (namespace_of(step) < 0 &&
-		(pg_strcasecmp(step->name, "p") == 0 || pg_strcasecmp(step->name, "ctx") == 0 ||
-		 pg_strcasecmp(step->name, "gate") == 0))
-		ereport(ERROR, errcode(ERRCODE_RESERVED_NAME), errmsg("the name is reserved"),
-				errhint("Choose a name other than p, ctx and gate."));
-	foreach(cell, compiler->drafts)
-	{
-		const GckStep *other = ((GckDraft *) lfirst(cell))->step;
-
-		if (other->name && namespace_of(other) == namespace_of(step) &&
-			pg_strcasecmp(other->name, step->name) == 0)
-			ereport(ERROR, errcode(ERRCODE_DUPLICATE_OBJECT),
-					errmsg("an earlier step has the same name"),
-					errhint("Give each step a name of its own."));
-	}
-}
-
-/* Reads a step's kind.  A gate_lock_all is a lock in all but a few things. */
-static void
-read_kind(GckCompiler *compiler, GckStep *step)
-{
-	const char *kind = gck_steps_argument(compiler, "kind", true);
-
-	step->lock.all = strcmp(kind, "lock_all") == 0;
-	step->kind = step->lock.all
-					 ? GCK_STEP_LOCK
-					 : gck_choose("kind of step", kind, kind_names, lengthof(kind_names));
-}
-
-/* Makes a draft of each step, with its kind and name. */
-void
-gck_steps_read(GckCompiler *compiler, GckJson steps)
-{
-	MemoryContext memory = compiler->contract->ref.memory;
-	MemoryContext scratch;
-	int effects = 0;
-
-	for (uint32 i = 0; i < gck_json_count(steps); i++)
-	{
-		GckDraft *draft = palloc0(sizeof(GckDraft));
-		GckStep *step = MemoryContextAllocZero(memory, sizeof(GckStep));
-
-		step->id = compiler->contract->nsteps++;
-		draft->step = step;
-		draft->source = gck_json_child(steps, i);
-		compiler->draft = draft;
-		step->title = psprintf("%u", i + 1);
-		read_kind(compiler, step);
-		step->name = name_argument(compiler, "name",
-								   step->kind != GCK_STEP_EFFECT && step->kind != GCK_STEP_TARGET);
-		step->gate = step->kind == GCK_STEP_EFFECT ? GCK_GATE_EFFECT : GCK_GATE_REFERENCE;
-		if (step->kind == GCK_STEP_EFFECT)
-			effects++;
-		step->title = step->rule =
-			step->name ? step->name
-			: step->kind == GCK_STEP_TARGET
-				? "target"
-				: MemoryContextStrdup(memory, psprintf("effect_%d", effects));
-		compiler->argument = NULL;
-		if (step->name)
-			check_name_is_free(compiler, step);
-		compiler->drafts = lappend(compiler->drafts, draft);
-		scratch = MemoryContextSwitchTo(memory);
-		compiler->contract->steps = lappend(compiler->contract->steps, step);
-		MemoryContextSwitchTo(scratch);
-	}
-}
 
 /* The set of plans that the step in hand belongs to. */
 static GckPlans *
@@ -245,7 +88,7 @@ static void
 compile_each(GckCompiler *compiler, GckStep *step)
 {
 	step->gate = GCK_GATE_SCHEMA;
-	step->min = integer_argument(compiler, "min", -1, 0, PG_INT32_MAX);
+	step->min = gck_steps_integer(compiler, "min", -1, 0, PG_INT32_MAX);
 	step->items = array_argument(compiler, "items", true);
 	step->value.variables = gck_fragment_keep_variables(compiler);
 	step->beside = array_argument(compiler, "beside", false);
@@ -263,11 +106,11 @@ compile_lock(GckCompiler *compiler, GckDraft *draft)
 
 	if (step->lock.all)
 	{
-		step->max = integer_argument(compiler, "max", -1, 1, MAX_LOCKED_ROWS);
-		step->min = integer_argument(compiler, "min", -1, 0, step->max);
+		step->max = gck_steps_integer(compiler, "max", -1, 1, MAX_LOCKED_ROWS);
+		step->min = gck_steps_integer(compiler, "min", -1, 0, step->max);
 	}
 	gck_lock_analyze(compiler, draft);
-	step->repairable = flag_argument(compiler, "repairable");
+	step->repairable = gck_steps_flag(compiler, "repairable");
 	compile_expression(compiler, "detail", false, GCK_PURE, TEXTOID, &step->detail);
 }
 
@@ -350,7 +193,7 @@ compile_statement(GckCompiler *compiler, GckDraft *draft, const char *argument)
 static int
 approvals_argument(GckCompiler *compiler, const GckStep *rule)
 {
-	int approvals = integer_argument(compiler, "approvals", 1, 1, MAX_APPROVALS);
+	int approvals = gck_steps_integer(compiler, "approvals", 1, 1, MAX_APPROVALS);
 
 	if (approvals > 1 && rule->gate != GCK_GATE_POLICY)
 		ereport(
@@ -369,11 +212,11 @@ compile_rule(GckCompiler *compiler, GckStep *step)
 	step->gate =
 		GCK_FIRST_RULE_GATE + gck_choose("gate", gate, gck_gate_names + GCK_FIRST_RULE_GATE,
 										 GCK_LAST_RULE_GATE - GCK_FIRST_RULE_GATE + 1);
-	step->code = name_argument(compiler, "code", false);
+	step->code = gck_steps_name(compiler, "code", false);
 	if (step->code == NULL)
 		step->code = step->gate == GCK_GATE_STATE ? "stale_snapshot" : step->name;
-	step->repairable = flag_argument(compiler, "repairable");
-	step->disclose = flag_argument(compiler, "disclose");
+	step->repairable = gck_steps_flag(compiler, "repairable");
+	step->disclose = gck_steps_flag(compiler, "disclose");
 	compiler->argument = "disclose";
 	if (step->disclose && step->gate == GCK_GATE_AUTHORIZATION)
 		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
@@ -436,8 +279,8 @@ compile_effect(GckCompiler *compiler, GckDraft *draft)
 	GckStep *step = draft->step;
 	MemoryContext scratch;
 
-	step->may_be_empty = flag_argument(compiler, "may_be_empty");
-	step->max = integer_argument(compiler, "max_rows", 0, 1, PG_INT32_MAX);
+	step->may_be_empty = gck_steps_flag(compiler, "may_be_empty");
+	step->max = gck_steps_integer(compiler, "max_rows", 0, 1, PG_INT32_MAX);
 	compile_statement(compiler, draft, "statement");
 	if (step->columns->natts > 0 && gck_rows_return_one(draft->rewritten))
 		step->max = 1;
@@ -480,10 +323,12 @@ join_loops(GckStep *step, const List *variables)
 		if (gck_steps_is_within(loop, step->loop))
 			step->loop = loop;
 		else if (!gck_steps_is_within(step->loop, loop))
-			ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
-					errmsg("cannot run once per element of both \"%s\" and \"%s\"",
-						   step->loop->name, loop->name),
-					errhint("Sum one of them with gate_total, or use a step for each."));
+			ereport(
+				ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+				errmsg("cannot run once per element of both \"%s\" and \"%s\"", step->loop->name,
+					   loop->name),
+				errhint(
+					"Sum one of them with gate_total, use a step for each, or pair two arrays with \"beside\"."));
 	}
 }
 
@@ -581,9 +426,11 @@ finish_step(GckCompiler *compiler, GckDraft *draft)
 	join_loops(step, step->detail.variables);
 	step->about = find_about(step);
 	if (step->kind == GCK_STEP_TOTAL && step->loop == NULL)
-		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
-				errmsg("a total needs a per-element expression"),
-				errhint("Use the name of a gate_each or a gate_lock_all in it."));
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+			errmsg("a total needs a per-element expression"),
+			errhint(
+				"Use the name of a gate_each or a gate_lock_all in it, or name a single value with gate_let."));
 
 	mark_variables(step->only_if.variables, step->kind != GCK_STEP_EFFECT, true);
 	mark_variables(step->value.variables,
@@ -601,7 +448,7 @@ finish_step(GckCompiler *compiler, GckDraft *draft)
 	scratch = MemoryContextSwitchTo(contract->ref.memory);
 	*list = lappend(*list, step);
 	MemoryContextSwitchTo(scratch);
-	draft->visible = namespace_of(step) < 0;
+	draft->visible = true;
 }
 
 /* Compiles a step.  All that run before it must have been compiled. */
