@@ -207,14 +207,15 @@ compare_values(const GckAdmission *admission, const Jsonb *values)
 		return SAME;
 	for (GckChildren now = gck_children(gck_json_root(values)); gck_children_next(&now);)
 	{
-		GckJson then = gck_json_member(gck_json_root(hold->bound), now.key.data, now.key.len);
+		const char *name = gck_json_to_cstring(now.key);
+		GckJson then = gck_json_get(gck_json_root(hold->bound), name);
+		bool may_shrink = admission->request->amended && then.kind == GCK_JSON_ARRAY &&
+						  now.value.kind == GCK_JSON_ARRAY &&
+						  is_per_element(admission->contract, name);
 
 		if (then.kind == GCK_JSON_ABSENT)
 			likeness = UNSEEN;
-		else if (admission->request->amended && then.kind == GCK_JSON_ARRAY &&
-						 is_per_element(admission->contract, gck_json_to_cstring(now.key))
-					 ? !is_subsequence(now.value, then)
-					 : !gck_json_equal(now.value, then))
+		else if (may_shrink ? !is_subsequence(now.value, then) : !gck_json_equal(now.value, then))
 			return CHANGED;
 	}
 	return likeness;

@@ -21,11 +21,10 @@
 #include "exec/plan.h"
 #include "ledger/table.h"
 
-/* A statement's plan.  It is replaced when the plan goes stale or the extension changes owner. */
+/* A statement's plan.  It is replaced when it goes stale, as it does when a table changes owner. */
 typedef struct GckPrepared
 {
 	GckRefcount ref;
-	const GckEnvironment *owner;
 	GckPlans *plans;
 	GckStatement *statement;
 	TupleDesc columns;
@@ -120,12 +119,11 @@ analyze(const char *sql, const Run *run)
 static void
 prepare(const Run *run, const GckEnvironment *owner)
 {
-	const char *sql = run->sql ? run->sql : insert_text(run);
+	const char *sql = run->table ? insert_text(run) : run->sql;
 	GckPrepared *prepared = gck_refcount_create(sizeof(GckPrepared), sql);
 	MemoryContext caller = MemoryContextSwitchTo(prepared->ref.memory);
 	Query *query;
 
-	prepared->owner = owner;
 	prepared->plans = gck_plans_create(owner);
 	MemoryContextSwitchTo(caller);
 
@@ -173,7 +171,7 @@ execute(Run *run)
 
 	gck_run_as_enter(&run_as, owner);
 	PushActiveSnapshot(GetTransactionSnapshot());
-	while ((prepared = *run->prepared) == NULL || prepared->owner != owner ||
+	while ((prepared = *run->prepared) == NULL ||
 		   (open = gck_plans_open(prepared->plans)) == NULL)
 		prepare(run, owner);
 	gck_refcount_borrow(&prepared->ref);
