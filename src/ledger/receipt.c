@@ -27,6 +27,7 @@ const char *const gck_retry_names[] = {
 	[GCK_RETRY_RELOAD] = "reload", [GCK_RETRY_NONE] = NULL,
 };
 
+/* Sets the action, gate and retry from their names; the last two may be NULL. */
 void
 gck_receipt_set_names(GckReceipt *receipt, const char *action, const char *gate, const char *retry)
 {
@@ -36,6 +37,7 @@ gck_receipt_set_names(GckReceipt *receipt, const char *action, const char *gate,
 		retry ? gck_choose("retry", retry, gck_retry_names, GCK_RETRY_NONE) : GCK_RETRY_NONE;
 }
 
+/* The receipt as a value of "type", which is gate_receipt. */
 Datum
 gck_receipt_datum(const GckReceipt *receipt, Oid type)
 {

@@ -62,11 +62,8 @@ gck_receipt_has_response_code(const GckReceipt *receipt, const char *code)
 	return receipt->gate == GCK_GATE_RESPONSE && receipt->code && strcmp(receipt->code, code) == 0;
 }
 
-/* Sets the action, gate and retry from their names; the last two may be NULL. */
 extern void gck_receipt_set_names(GckReceipt *receipt, const char *action, const char *gate,
 								  const char *retry);
-
-/* "type" is that of gate_receipt. */
 extern Datum gck_receipt_datum(const GckReceipt *receipt, Oid type);
 extern Datum gck_receipt_result(FunctionCallInfo fcinfo, const GckReceipt *receipt);
 

@@ -344,10 +344,12 @@ check_in_snapshot(HeapTuple tuple)
  * one's transaction, which may be a long gate_prune.
  */
 static bool
-is_expiry(const GckReceipt *receipt)
+is_expiry(const GckValue *row)
 {
-	return receipt->action == GCK_ACTION_REJECT && receipt->gate == GCK_GATE_POLICY &&
-		   strcmp(receipt->code, GCK_HOLD_EXPIRED) == 0;
+	return !row[GATE].isnull &&
+		   strcmp(gck_value_text(row[GATE]), gck_gate_names[GCK_GATE_POLICY]) == 0 &&
+		   strcmp(gck_value_text(row[ACTION]), gck_action_names[GCK_ACTION_REJECT]) == 0 &&
+		   strcmp(gck_value_text(row[CODE]), GCK_HOLD_EXPIRED) == 0;
 }
 
 /*
@@ -433,14 +435,14 @@ scan_once(Relation table, const GckKey *key, bool every_call, List **records, bo
 	{
 		HeapTuple tuple = ExecFetchSlotHeapTuple(slot, false, NULL);
 		bool committed = !TransactionIdIsValid(dirty.xmin);
-		GckRecord *record = key->task && every_call ? skim_commit(slot, key) : NULL;
-		bool certain;
-
-		if (record == NULL)
-			record = read_record(gck_table_read(&receipts, table, tuple), tuple);
+		GckRecord *skimmed = key->task && every_call && committed ? skim_commit(slot, key) : NULL;
+		const GckValue *row = skimmed ? NULL : gck_table_read(&receipts, table, tuple);
 
 		/* Only pruning and erasure update a record, and they leave its verdict alone. */
-		certain = (tuple->t_data->t_infomask & HEAP_UPDATED) != 0 || is_expiry(&record->receipt);
+		bool certain = (tuple->t_data->t_infomask & HEAP_UPDATED) != 0 || (row && is_expiry(row));
+
+		/* Its TOAST values are not read before this: they go with its transaction if that aborts.
+		 */
 		if (!certain && !committed)
 		{
 			busy = dirty.xmin;
@@ -448,7 +450,7 @@ scan_once(Relation table, const GckKey *key, bool every_call, List **records, bo
 		}
 		if (!certain)
 			check_in_snapshot(tuple);
-		*records = append_once(*records, record, committed);
+		*records = append_once(*records, skimmed ? skimmed : read_record(row, tuple), committed);
 	}
 	ExecDropSingleTupleTableSlot(slot);
 	gck_index_end(scan);

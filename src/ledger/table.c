@@ -171,8 +171,7 @@ execute(Run *run)
 
 	gck_run_as_enter(&run_as, owner);
 	PushActiveSnapshot(GetTransactionSnapshot());
-	while ((prepared = *run->prepared) == NULL ||
-		   (open = gck_plans_open(prepared->plans)) == NULL)
+	while ((prepared = *run->prepared) == NULL || (open = gck_plans_open(prepared->plans)) == NULL)
 		prepare(run, owner);
 	gck_refcount_borrow(&prepared->ref);
 	run->columns = prepared->columns;
