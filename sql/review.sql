@@ -158,7 +158,7 @@ SELECT action, result FROM gate_approve(held('batch'), 'ann', proposal => '{"to"
 -- The rows that an effect reads for itself bind it too, but not the time or the row that it updates.
 ALTER TABLE suppliers ADD since date DEFAULT '2020-01-01', ADD paid numeric DEFAULT 0;
 CREATE FUNCTION account_of(bigint) RETURNS text LANGUAGE sql STABLE RETURN (SELECT account FROM suppliers WHERE id = $1);
-CREATE FUNCTION approvals(VARIADIC steps gate_step[]) RETURNS text LANGUAGE plpgsql AS $$
+CREATE FUNCTION approvals(VARIADIC steps gate_step[]) RETURNS text LANGUAGE plpgsql SET client_min_messages = warning AS $$
 DECLARE
     first gate_receipt;
     second gate_receipt;
@@ -190,6 +190,8 @@ SELECT approvals(gate_effect('INSERT INTO payments DEFAULT VALUES RETURNING amou
                  gate_effect('INSERT INTO payments SELECT account, e.amount FROM suppliers WHERE id = p.to'));
 SELECT approvals(gate_read('s', 'SELECT now() - since AS age, since < now() AS known, account FROM suppliers WHERE id = p.to'),
                  gate_rule('old', 'policy', $$s.age > '30 days' AND s.known$$), gate_show('account', 's.account'));
+SELECT approvals(gate_lock_all('s', 'suppliers', 's.id > 0', 'true'), gate_let('due', $$gate.now::text || s.account$$),
+                 gate_effect('INSERT INTO payments VALUES (due.value)'));
 
 -- An amendment stays on the value of gate_target.  In a task, the first wording then replays the amended commit.
 SELECT FROM gate_define('mail', '1',
