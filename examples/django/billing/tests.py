@@ -18,7 +18,9 @@ def refund(order: Order, amount: int, key: str) -> Receipt:
 def make_order(paid_back: int = 0) -> Order:
     """A factory. It writes what only the contract may, so it needs the bypass."""
     with bypass("test factory"):
-        order = Order.objects.create(tenant="t1", total=Decimal(100), paid_back=Decimal(paid_back))
+        order: Order = Order.objects.create(
+            tenant="t1", total=Decimal(100), paid_back=Decimal(paid_back)
+        )
         if paid_back:
             Refund.objects.create(order=order, amount=Decimal(paid_back))
     return order
@@ -53,7 +55,7 @@ class GatedTransactionTestCase(TransactionTestCase):
 
     def _fixture_teardown(self) -> None:
         with bypass("flush between tests"), connection.cursor() as cursor:
-            super()._fixture_teardown()  # type: ignore[misc]
+            super()._fixture_teardown()
             cursor.execute("SELECT gate_reset()")
 
 
@@ -67,7 +69,10 @@ class CommittedRefundTests(GatedTransactionTestCase):
 
     def test_a_rename_alone_does_not_commit(self) -> None:
         order = make_order()
-        with self.assertRaisesMessage(DatabaseError, "within_balance"), connection.schema_editor() as editor:
+        with (
+            self.assertRaisesMessage(DatabaseError, "within_balance"),
+            connection.schema_editor() as editor,
+        ):
             editor.execute("ALTER TABLE billing_order RENAME total TO price")
         self.assertEqual(refund(order, 30, "k").action, "commit")
 

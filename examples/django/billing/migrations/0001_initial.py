@@ -9,7 +9,12 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             "Order",
             [
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
                 ("tenant", models.TextField()),
                 ("total", models.DecimalField(max_digits=12, decimal_places=2)),
                 ("refunded", models.DecimalField(max_digits=12, decimal_places=2, default=0)),
@@ -18,7 +23,12 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             "Refund",
             [
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
                 ("order", models.ForeignKey("billing.Order", on_delete=models.PROTECT)),
                 ("amount", models.DecimalField(max_digits=12, decimal_places=2)),
             ],
