@@ -1,7 +1,7 @@
 """A refund agent behind gatecheck: psycopg 3, Pydantic and Anthropic's SDK.
 
     python refund_agent.py define                       once, as the tables' owner
-    python refund_agent.py TENANT TICKET ORDER MESSAGE  handles a ticket, and prints its receipts
+    python refund_agent.py TENANT TICKET ORDER MESSAGE  handles a ticket, and prints the replies
 
 It works on the tables of ../shop.sql, in the database that the PG* variables name.
 """
@@ -15,14 +15,14 @@ from typing import Any, Literal
 
 import psycopg
 from anthropic import Anthropic
-from psycopg.rows import DictRow, dict_row
 from psycopg.types.json import Json, Jsonb
 from pydantic import BaseModel, Field
 
-MAX_ATTEMPTS = 3
+MAX_TURNS = 3
 MAX_TRANSACTIONS = 10
 
-Database = psycopg.Connection[DictRow]
+Database = psycopg.Connection[tuple[Any, ...]]
+Reply = dict[str, Any]
 
 
 class Refund(BaseModel):
@@ -37,7 +37,7 @@ class Refund(BaseModel):
 def define(db: Database) -> None:
     db.execute(
         """
-        SELECT gate_define('refund', '1', %(schema)s, max_attempts => %(attempts)s,
+        SELECT gate_define('refund', '1', %s,
             context => '{"type": "object", "required": ["tenant", "order_id"], "properties":
                          {"tenant": {"type": "string"}, "order_id": {"type": "string"}}}',
             steps => ARRAY[
@@ -50,72 +50,50 @@ def define(db: Database) -> None:
                 gate_effect('UPDATE orders SET refunded = refunded + p.amount,
                                     revision = revision + 1 WHERE id = o.id')])
         """,
-        {"schema": Json(Refund.model_json_schema()), "attempts": MAX_ATTEMPTS},
+        [Json(Refund.model_json_schema())],
     )
 
 
-def admit(db: Database, arguments: dict[str, Any]) -> list[DictRow]:
+def admit(db: Database, response: str, context: dict[str, str], ticket: str) -> list[Reply]:
     """One statement is one transaction. After 40001 nothing has happened: send the same again."""
-    tries = 1
-    while True:
+    query = """SELECT gate_reply(receipt)
+               FROM gate_admit_response('{refund}', 'anthropic', %s, %s, task => %s)"""
+    # PostgreSQL's text cannot hold a zero byte. \x01 can be sent, and is no more JSON.
+    arguments = [response.replace("\0", "\x01"), Jsonb(context), ticket]
+    for _ in range(MAX_TRANSACTIONS):
         try:
-            return db.execute(
-                """
-                SELECT (receipt).id::text, (receipt).action, (receipt).code, (receipt).retry,
-                       (receipt).replayed, (receipt).result,
-                       CASE WHEN (receipt).action <> 'commit'
-                            THEN gate_problem(receipt)::text END AS problem
-                FROM gate_admit_response('{refund}', 'anthropic', %(response)s, %(context)s,
-                                         key => %(key)s, repair_of => %(repair_of)s::uuid[])
-                """,
-                arguments,
-            ).fetchall()
-        except (psycopg.errors.SerializationFailure, psycopg.errors.DeadlockDetected) as error:
-            if tries == MAX_TRANSACTIONS:
-                raise
-            tries += 1
-            logging.warning("retrying after SQLSTATE %s", error.sqlstate)
+            return [reply for [reply] in db.execute(query, arguments)]
+        except psycopg.errors.SerializationFailure:
+            logging.warning("retrying after SQLSTATE 40001")
+    raise RuntimeError("the order keeps changing")
 
 
-def handle(db: Database, tenant: str, ticket: str, order_id: str, message: str) -> list[DictRow]:
-    model = Anthropic()
-    [row] = db.execute("SELECT gate_tool('refund', 'anthropic') AS tool")
-    failed: list[DictRow] = []
-    for _ in range(MAX_ATTEMPTS):
-        # Loaded for each attempt, which is what a stale revision calls for.
-        [order] = db.execute(
-            "SELECT to_json(o)::text AS json FROM orders o WHERE id = %s AND tenant = %s",
-            [order_id, tenant],
-        )
-        prompt = [f"Order: {order['json']}", f"Customer: {message}"]
-        prompt += [f"Your last call was refused: {receipt['problem']}" for receipt in failed]
+def handle(db: Database, tenant: str, ticket: str, order_id: str, message: str) -> list[Reply]:
+    [[tools]] = db.execute("SELECT gate_tools('anthropic')")
+    replies: list[Reply] = []
+    for _ in range(MAX_TURNS):
+        # Loaded for each turn, which is what a stale revision calls for.
+        query = "SELECT to_json(o)::text FROM orders o WHERE id = %s AND tenant = %s"
+        [[order]] = db.execute(query, [order_id, tenant])
+        prompt = [f"Order: {order}", f"Customer: {message}"]
+        prompt += [f"Your last call got: {json.dumps(reply)}" for reply in replies]
         # The gate reads the raw response. Parsing it here would hide duplicate keys.
-        response = model.messages.with_raw_response.create(
+        response = Anthropic().messages.with_raw_response.create(
             model=os.environ["MODEL"],
             max_tokens=1024,
-            tools=[row["tool"]],
-            tool_choice={"type": "any", "disable_parallel_tool_use": True},
+            tools=tools,
+            tool_choice={"type": "any"},
             messages=[{"role": "user", "content": "\n".join(prompt)}],
         )
-        receipts = admit(
-            db,
-            {
-                # PostgreSQL's text cannot hold a zero byte. \x01 can be sent, and is no more JSON.
-                "response": response.text().replace("\0", "\x01"),
-                "context": Jsonb({"tenant": tenant, "order_id": order_id}),
-                "key": ticket,
-                "repair_of": [receipt["id"] for receipt in failed] or None,
-            },
-        )
-        failed = [receipt for receipt in receipts if receipt["action"] != "commit"]
-        if not failed or any(receipt["retry"] not in ("repair", "reload") for receipt in failed):
+        replies = admit(db, response.text(), {"tenant": tenant, "order_id": order_id}, ticket)
+        if not any(reply.get("retry") in ("repair", "reload") for reply in replies):
             break
-    return receipts
+    return replies
 
 
 if __name__ == "__main__":
     # With autocommit, no lock or snapshot is held while the model thinks.
-    with psycopg.connect(autocommit=True, row_factory=dict_row) as connection:
+    with psycopg.connect(autocommit=True) as connection:
         if sys.argv[1:] == ["define"]:
             define(connection)
         elif len(sys.argv) == 5:

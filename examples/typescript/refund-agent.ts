@@ -1,14 +1,14 @@
 // A refund agent behind gatecheck: pg, Zod and OpenAI's SDK.
 //
 //   npx tsx refund-agent.ts define                       once, as the tables' owner
-//   npx tsx refund-agent.ts TENANT TICKET ORDER MESSAGE  handles a ticket, and prints its receipts
+//   npx tsx refund-agent.ts TENANT TICKET ORDER MESSAGE  handles a ticket, and prints the replies
 //
 // It works on the tables of ../shop.sql, in the database that the PG* variables name.
 import OpenAI from "openai";
 import pg from "pg";
 import { z } from "zod";
 
-const MAX_ATTEMPTS = 3;
+const MAX_TURNS = 3;
 const MAX_TRANSACTIONS = 10;
 
 const Refund = z
@@ -23,11 +23,11 @@ const Refund = z
 const Context = z.object({ tenant: z.string(), order_id: z.string() });
 
 type Message = OpenAI.ChatCompletionMessageParam;
-type Receipt = { call_id: string | null; id: string; action: string; retry: string | null; problem: string | null };
+type Answer = { call_id: string | null; reply: { retry?: string } };
 
 async function define(db: pg.Pool): Promise<void> {
   await db.query(
-    `SELECT gate_define('refund', '1', $1, context => $2, max_attempts => $3, steps => ARRAY[
+    `SELECT gate_define('refund', '1', $1, context => $2, steps => ARRAY[
        gate_lock('o', 'orders', 'o.id = p.order_id', owner => 'o.tenant = ctx.tenant'),
        gate_rule('order_of_ticket', 'authorization', 'o.id = ctx.order_id'),
        gate_rule('within_balance', 'business', 'p.amount <= o.total - o.refunded'),
@@ -35,27 +35,24 @@ async function define(db: pg.Pool): Promise<void> {
        gate_effect('INSERT INTO refunds (order_id, amount, reason)
                     VALUES (o.id, p.amount, p.reason) RETURNING id AS refund_id'),
        gate_effect('UPDATE orders SET refunded = refunded + p.amount, revision = revision + 1 WHERE id = o.id')])`,
-    [JSON.stringify(z.toJSONSchema(Refund)), JSON.stringify(z.toJSONSchema(Context)), MAX_ATTEMPTS],
+    [JSON.stringify(z.toJSONSchema(Refund)), JSON.stringify(z.toJSONSchema(Context))],
   );
 }
 
 // One statement is one transaction. After 40001 nothing has happened: send the same again.
-async function admit(db: pg.Pool, response: string, context: z.infer<typeof Context>, key: string, failed: Receipt[]) {
+async function admit(db: pg.Pool, response: string, context: z.infer<typeof Context>, ticket: string) {
   for (let tries = 1; ; tries++) {
     try {
-      const { rows } = await db.query<Receipt>(
-        `SELECT call_id, (receipt).id, (receipt).action, (receipt).code, (receipt).retry,
-                (receipt).replayed, (receipt).result,
-                CASE WHEN (receipt).action <> 'commit' THEN gate_problem(receipt)::text END AS problem
-         FROM gate_admit_response('{refund}', 'openai_chat', $1, $2, key => $3, repair_of => $4)`,
+      const { rows } = await db.query<Answer>(
+        `SELECT call_id, gate_reply(receipt) AS reply
+         FROM gate_admit_response('{refund}', 'openai_chat', $1, $2, task => $3)`,
         // PostgreSQL's text cannot hold a zero byte. \x01 can be sent, and is no more JSON.
-        [response.replaceAll("\0", "\x01"), context, key, failed.length ? failed.map((r) => r.id) : null],
+        [response.replaceAll("\0", "\x01"), context, ticket],
       );
       return rows;
     } catch (error) {
-      const code = error instanceof pg.DatabaseError && error.code;
-      if ((code !== "40001" && code !== "40P01") || tries === MAX_TRANSACTIONS) throw error;
-      console.warn(`retrying after SQLSTATE ${code}`);
+      if (!(error instanceof pg.DatabaseError && error.code === "40001") || tries === MAX_TRANSACTIONS) throw error;
+      console.warn("retrying after SQLSTATE 40001");
     }
   }
 }
@@ -69,39 +66,26 @@ async function showOrder(db: pg.Pool, tenant: string, id: string): Promise<Messa
   return { role: "developer", content: `Order: ${rows[0].json}` };
 }
 
-// Each tool call gets its answer. A response that had no usable call gets a plain message.
-function feedback(response: string, receipts: Receipt[]): Message[] {
-  const answers = receipts.map((r): Message => {
-    const content = r.problem ?? "Done.";
-    return r.call_id === null ? { role: "user", content } : { role: "tool", tool_call_id: r.call_id, content };
-  });
-  return receipts[0].call_id === null ? answers : [JSON.parse(response).choices[0].message, ...answers];
-}
-
 async function handle(db: pg.Pool, tenant: string, ticket: string, orderId: string, text: string) {
-  const model = new OpenAI();
-  const { rows } = await db.query("SELECT gate_tool('refund', 'openai_chat') AS tool");
-  const messages: Message[] = [await showOrder(db, tenant, orderId), { role: "user", content: text }];
-  let failed: Receipt[] = [];
-  for (let attempt = 1; ; attempt++) {
+  const model = z.string("Set MODEL to a model's name.").parse(process.env.MODEL);
+  const { tools } = (await db.query("SELECT gate_tools('openai_chat') AS tools")).rows[0];
+  const messages: Message[] = [{ role: "user", content: text }];
+  for (let turn = 1; ; turn++) {
+    // Shown on each turn, which is what a stale revision calls for.
+    messages.push(await showOrder(db, tenant, orderId));
     // The gate reads the raw response, and so sees the finish reason and any refusal.
-    const raw = await model.chat.completions
-      .create({
-        model: z.string("Set MODEL to a model's name.").parse(process.env.MODEL),
-        tools: [rows[0].tool],
-        tool_choice: "required",
-        parallel_tool_calls: false,
-        messages,
-      })
-      .asResponse();
-    const response = await raw.text();
-    const receipts = await admit(db, response, { tenant, order_id: orderId }, ticket, failed);
-    failed = receipts.filter((r) => r.action !== "commit");
-    const mendable = failed.length > 0 && failed.every((r) => r.retry === "repair" || r.retry === "reload");
-    if (!mendable || attempt === MAX_ATTEMPTS) return receipts;
+    const request = new OpenAI().chat.completions.create({ model, tools, tool_choice: "required", messages });
+    const response = await (await request.asResponse()).text();
+    const answers = await admit(db, response, { tenant, order_id: orderId }, ticket);
+    const mendable = answers.some(({ reply }) => reply.retry === "repair" || reply.retry === "reload");
+    if (!mendable || turn === MAX_TURNS) return answers.map(({ reply }) => reply);
 
-    messages.push(...feedback(response, receipts));
-    if (failed.some((r) => r.retry === "reload")) messages.push(await showOrder(db, tenant, orderId));
+    // Each tool call gets its reply. A response that had no usable call gets a plain message.
+    if (answers[0].call_id !== null) messages.push(JSON.parse(response).choices[0].message);
+    for (const { call_id, reply } of answers) {
+      const content = JSON.stringify(reply);
+      messages.push(call_id === null ? { role: "user", content } : { role: "tool", tool_call_id: call_id, content });
+    }
   }
 }
 

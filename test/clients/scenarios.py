@@ -33,8 +33,10 @@ def refund(**changes):
 
 
 def history():
-    verdicts = "SELECT concat_ws(' ', gate, coalesce(code, action)) FROM gate_receipts"
-    return sql(f"{verdicts} WHERE key = 'ticket-7' ORDER BY decided_at").splitlines()
+    verdicts = """
+        SELECT concat_ws(' ', gate, coalesce(code, action)) FROM gate_receipts
+        WHERE id IN (SELECT id FROM gate_history WHERE task = 'ticket-7') ORDER BY decided_at"""
+    return sql(verdicts).splitlines()
 
 
 def refunds():
@@ -42,18 +44,18 @@ def refunds():
 
 
 class Client:
-    def __init__(self, command, api):
-        self.command = command
+    def __init__(self, command, api, definer):
+        self.command, self.definer = command, definer
         self.api = api
         self.server = ScriptedServer(api)
         self.log = ""
 
-    def run(self, *arguments, options=""):
+    def run(self, command, *arguments, options=""):
         """The process gets none of the user's keys, proxies or addresses."""
         env = {name: value for name, value in os.environ.items() if name.startswith("PG")}
         env |= self.api.settings(self.server.url) | {"MODEL": "scripted", "PGOPTIONS": options}
         done = subprocess.run(
-            [*self.command, *arguments], env=env, capture_output=True, text=True, timeout=120
+            [*command, *arguments], env=env, capture_output=True, text=True, timeout=120
         )
         self.log = done.stderr
         assert done.returncode == 0, done.stderr
@@ -61,16 +63,21 @@ class Client:
 
     def install(self):
         sql("\\i test/fixtures/fresh.sql\n\\i examples/shop.sql")
-        self.run("define")
+        self.run(self.definer, "define")
         sql(f"SELECT gate_grant('refund', '{AGENT}'); GRANT SELECT ON orders TO {AGENT}")
 
-    def handle(self, *script, options=""):
-        """Handles the ticket as a role that can write no table, and returns the last receipt."""
+    def replies(self, *script, options=""):
+        """Handles the ticket as a role that can write no table, and returns what it prints."""
         self.server.script, self.server.requests = list(script), []
         arguments = ("t1", "ticket-7", "ord-1", "My parcel was late.")
-        [receipt] = json.loads(self.run(*arguments, options=f"-c role={AGENT} {options}"))
+        printed = self.run(self.command, *arguments, options=f"-c role={AGENT} {options}")
         equal(len(self.server.requests), len(script))
-        return receipt
+        return json.loads(printed)
+
+    def handle(self, *script, options=""):
+        """The same for a client that prints only the last turn's one reply."""
+        [reply] = self.replies(*script, options=options)
+        return reply
 
     def told(self, request):
         """All that the application said to the model in one request."""
@@ -88,8 +95,9 @@ def the_tool_that_is_sent_is_the_contract(client, call):
 def a_ticket_that_comes_again_has_no_second_effect(client, call):
     first = client.handle(call(refund()))
     again = client.handle(call(refund()))
-    equal((again["id"], again["replayed"]), (first["id"], True))
-    equal(client.handle(call(refund(amount=30, revision=2)))["code"], "key_reused")
+    equal((again["result"], again["replayed"]), (first["result"], True))
+    reworded = client.handle(call(refund(amount=30, revision=2)))
+    equal((reworded["code"], reworded["earlier"]["result"]), ("already_done", first["result"]))
     equal(refunds(), ["20.00"])
 
 
@@ -102,14 +110,9 @@ def the_problem_is_fed_back_and_repaired(client, call):
     equal(refunds(), ["19.99"])
 
 
-def repairs_stop_at_the_cap(client, call):
-    last = client.handle(*(call(refund(reason=reason)) for reason in "abc"))
+def the_client_gives_up_after_three_turns(client, call):
+    client.handle(*(call(refund(reason=reason)) for reason in "abc"))
     equal(history(), ["schema enum"] * 3)
-    fourth = f"""
-        SELECT (receipt).code FROM gate_admit_response(
-            '{{refund}}', '{client.api.provider}', $${call(refund())}$$,
-            '{{"tenant": "t1", "order_id": "ord-1"}}', 'ticket-7', '{{{last["id"]}}}')"""
-    equal(sql(fourth), "too_many_attempts")
     equal(refunds(), [])
 
 
@@ -173,7 +176,7 @@ SCENARIOS = [
     the_tool_that_is_sent_is_the_contract,
     a_ticket_that_comes_again_has_no_second_effect,
     the_problem_is_fed_back_and_repaired,
-    repairs_stop_at_the_cap,
+    the_client_gives_up_after_three_turns,
     a_stale_order_is_reloaded,
     a_serialization_failure_is_retried_without_asking_again,
     a_zero_byte_is_a_rejection,
@@ -184,14 +187,26 @@ SCENARIOS = [
 ]
 
 
-def results(name, command, api):
+
+def a_framework_mends_a_typo_and_pays_once(client, call):
+    done = client.api.completion("stop", content="It is refunded.")
+    script = [refund(order_id="ord1"), refund(), refund(), refund(amount=30, revision=2)]
+    replies = client.replies(*map(call, script), done)
+    equal(history(), ["reference not_found", "commit", "idempotency already_done"])
+    equal([reply.get("replayed") for reply in replies], [None, None, True, None])
+    assert "not_found" in client.told(1) and "done already" in client.told(4)
+    equal(client.replies(call(refund(reason="damaged", revision=2)), done)[0]["code"], "already_done")
+    equal(refunds(), ["20.00"])
+
+
+def results(name, command, api, scenarios, definer=None):
     if not command[0] and os.environ.get("GATECHECK_ALL_CLIENTS"):
         yield f"not ok - {name}: its dependencies could not be installed"
     elif not command[0]:
         yield f"ok - {name} # SKIP its dependencies could not be installed"
     else:
-        client = Client(command, api)
-        for scenario in SCENARIOS:
+        client = Client(command, api, definer or command)
+        for scenario in scenarios:
             title = f"{name}: {scenario.__name__.replace('_', ' ')}"
             try:
                 client.install()
@@ -202,10 +217,12 @@ def results(name, command, api):
 
 
 def main(python, node):
-    tsx = "./examples/typescript/node_modules/tsx/dist/loader.mjs"
+    tsx = [node, "--import", "./examples/typescript/node_modules/tsx/dist/loader.mjs"]
+    agent, tools = ([*tsx, f"examples/typescript/refund-{name}.ts"] for name in ("agent", "tools"))
     clients = [
-        ("Python", [python, "examples/python/refund_agent.py"], AnthropicApi()),
-        ("TypeScript", [node, "--import", tsx, "examples/typescript/refund-agent.ts"], OpenAiApi()),
+        ("Python", [python, "examples/python/refund_agent.py"], AnthropicApi(), SCENARIOS),
+        ("TypeScript", agent, OpenAiApi(), SCENARIOS),
+        ("Tool callback", tools, OpenAiApi(), [a_framework_mends_a_typo_and_pays_once], agent),
     ]
     print("# The model's responses are scripted.")
     count = 0

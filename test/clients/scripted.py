@@ -36,7 +36,7 @@ class OpenAiApi:
 
     @staticmethod
     def completion(reason, **message):
-        choice = {"finish_reason": reason, "message": {"role": "assistant", **message}}
+        choice = {"index": 0, "finish_reason": reason, "message": {"role": "assistant", **message}}
         return json.dumps({"object": "chat.completion", "choices": [choice]})
 
     def call(self, arguments, truncated=False):
