@@ -41,7 +41,7 @@ SELECT call_id, (receipt).operation, (receipt).action, (receipt).result
 FROM gate_admit_response('{refund, note, refund}', 'anthropic', response('a:1 note:hi b:2'), :'t1', 'rows', meta => '{"model": "m"}');
 SELECT count(*) FROM gate_receipts WHERE key = 'rows' AND model = 'm';
 
--- A call sees the effects of those before it. One unknown tool rejects the whole response.
+-- A target has one effect under a key. One unknown tool rejects the whole response.
 SELECT send('sum', 'c:60 c:50');
 SELECT send('unknown', 'a:1 wire:1');
 
@@ -65,7 +65,7 @@ SELECT send('shared', 'note:hi a:1 a:2');
 SELECT verdict(r) FROM unnest('{1, 2}'::int[]) AS n, gate_admit('refund', format('{"orderId": "a", "amount": %s}', n), :'t1', 'shared') AS r;
 SELECT send('apart', 'a:1'), (SELECT action FROM gate_admit('note', '{"body": "hi"}', :'t1', 'apart')), send('apart', 'a:1');
 
--- Re-asked: what committed replays, wherever it stands, and the rest repair in order.
+-- Re-asked: what committed replays, wherever it stands, and nothing more takes effect on its target.
 SELECT send('again', 'a:1 b:x a:y');
 SELECT send('again', 'b:1 a:1 a:z', '{2, 3}');
 SELECT send('again', 'b:1 a:1 a:z', '{2, 3}');
@@ -74,7 +74,7 @@ SELECT send('again', 'a:1 b:1 a:2 a:3', '{5}');
 SELECT send('again', 'a:4', '{1}'), send('again', 'a:4', '{6}');
 SELECT attempt, count(*) FROM gate_receipts WHERE key = 'again' GROUP BY 1 ORDER BY 1;
 SELECT send('all ids', 'a:1 a:1 b:x'), send('all ids', 'a:1 b:1 b:1', '{1, 2, 3}');
--- The second repair is allowed because the owner is a reviewer.
+-- A response names no reviewer, so not even the owner repairs the second call.
 SELECT send('in order', 'a:1 c:500 b:x'), send('in order', 'a:2 c:5 b:1', '{1, 2, 3}');
 
 -- A call that committed or waits cannot come back as the repair of another.
@@ -90,8 +90,22 @@ SELECT send('side door', 'a:x b:1'), send('front door', 'a:x note:hi');
 SELECT verdict(r) FROM unnest(ARRAY['side door', 'front door']) AS k,
      gate_admit('refund', '{"orderId": "b", "amount": 1}', :'t1', k, (SELECT id FROM seen WHERE key = k ORDER BY n LIMIT 1)) AS r;
 
--- Nor reworded, where that leaves more changed calls than receipts. The refusal uses up no attempt.
+-- Nor reworded. The refusal uses up no attempt.
+SELECT send('alone', 'b:1 a:x'), send('alone', 'b:2', '{2}'), send('alone', 'a:1', '{2}');
 SELECT send('reworded', 'b:1 a:x'), send('reworded', 'b:2 a:1', '{2}'), send('reworded', 'a:1', '{2}');
+
+-- A changed call repairs the receipt on its target, in whatever order they come.
+CREATE FUNCTION repaired(key text) RETURNS text LANGUAGE sql
+    RETURN (SELECT string_agg(format('%s after %s', h.targets -> 0 -> 'key' ->> 'id', b.code), ', ' ORDER BY r.decided_at)
+            FROM gate_receipts AS r JOIN gate_history AS h USING (id) JOIN gate_receipts AS b ON b.id = r.repair_of
+            WHERE r.key = repaired.key AND r.action = 'commit');
+SELECT send('by target', 'b:x a:1 c:500', atomic => true), send('by target', 'a:2 b:1', '{1, 2}');
+SELECT repaired('by target');
+
+-- Version 0.1.0 stored no targets. Its responses replay, and can be repaired unless a commit may be among the changed calls.
+SELECT send('old', 'b:1 a:x');
+UPDATE gatecheck.receipt SET target = NULL WHERE key = 'old';
+SELECT send('old', 'b:1 a:x'), send('old', 'b:2 a:1', '{2}'), send('old', 'a:1', '{2}');
 
 -- A repair keeps its operation, and the cap on attempts.
 SELECT send('switch', 'a:x'), send('switch', 'note:hi', '{1}');

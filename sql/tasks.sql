@@ -59,6 +59,9 @@ SELECT brief(r) FROM gate_holds AS h, gate_approve(h.id, 'ann') AS r WHERE h.tas
 SELECT gate_reply(r) ->> 'detail', gate_reply(r) -> 'violations' -> 0 ->> 'detail'
 FROM gate_holds AS h, gate_deny(h.id, 'ann', 'a secret', 'Offer a voucher.') AS r WHERE h.task = 'denied';
 SELECT task, send(task, 'flagged:1 flagged:2 b:1') FROM unnest('{approved, denied}'::text[]) AS task;
+SELECT send('amended', 'flagged:9');
+SELECT brief(r) FROM gate_holds AS h, gate_approve(h.id, 'ann', proposal => '{"orderId": "flagged", "amount": 4}') AS r;
+SELECT gate_reply(r) FROM gate_admit('refund', '{"orderId": "flagged", "amount": 9}', :'t1', task => 'amended') AS r;
 BEGIN;
 SELECT FROM gate_define('refund', 'hasty', refund_schema(), refund_steps(), hold_for => '1 microsecond');
 SELECT send('expired', 'flagged:1 flagged:2 flagged:1 flagged:2');

@@ -4,7 +4,8 @@
  *
  * A problem (RFC 9457) says what failed and what to do next.  It never has the receipt's proposal,
  * result, labels or trace, nor a detail that may tell of live rows to a model that has nothing to
- * mend.  A reply is the problem, if there is one, and adds the results of what took effect.
+ * mend.  A reply is the problem, if there is one, and adds the results of what took effect, and the
+ * proposal if a reviewer changed it.
  */
 #include "postgres.h"
 
@@ -95,11 +96,12 @@ type_of(const GckReceipt *receipt)
 			errhint("Pass a receipt as it was returned."));
 }
 
-/* The stored record, where the receipt alone does not say what comes next; otherwise NULL. */
+/* The stored record, where the receipt alone does not say enough; otherwise NULL. */
 static const GckRecord *
 record_of(const GckReceipt *receipt)
 {
-	if (receipt->id && (receipt->retry == GCK_RETRY_INSPECT || receipt->action == GCK_ACTION_HOLD))
+	if (receipt->id && (receipt->retry == GCK_RETRY_INSPECT || receipt->action == GCK_ACTION_HOLD ||
+						receipt->gate == GCK_GATE_NONE))
 		return gck_record_find(receipt->id);
 	return NULL;
 }
@@ -252,11 +254,12 @@ put_jsonb(GckDoc *object, const char *key, Jsonb *value)
 static char *
 reply_text(const GckReceipt *receipt)
 {
+	const GckRecord *record = record_of(receipt);
 	GckDoc *reply;
 
 	if (receipt->gate != GCK_GATE_NONE)
 	{
-		reply = describe_problem(receipt, record_of(receipt));
+		reply = describe_problem(receipt, record);
 		put_jsonb(reply, "earlier", receipt->earlier);
 		return gck_doc_text(reply);
 	}
@@ -266,6 +269,8 @@ reply_text(const GckReceipt *receipt)
 			   receipt->id == NULL ? "It would pass. This was a dry run, so it had no effect."
 			   : receipt->replayed ? "It was done already, and was not done again."
 								   : "It was done.");
+	if (record && record->amended)
+		put_jsonb(reply, "as_amended_by_reviewer", receipt->proposal);
 	put_jsonb(reply, "result", receipt->result);
 	return gck_doc_text(reply);
 }
@@ -310,6 +315,7 @@ answer(FunctionCallInfo fcinfo, bool reply)
 		.code = text_field(row, "code"),
 		.category = text_field(row, "category"),
 		.violations = jsonb_field(row, "violations"),
+		.proposal = jsonb_field(row, "proposal"),
 		.result = jsonb_field(row, "result"),
 		.replayed = field(row, "replayed") != NULL,
 		.earlier = jsonb_field(row, "earlier"),
