@@ -104,20 +104,37 @@ find_equal(const GckAdmission *admission, bool turned_away)
 	return i;
 }
 
-/* Has a later call of the same operation committed on the target of this one? */
+/* Does a later call bear on an earlier one? */
+typedef bool (*Bearing)(const GckRecord *later, const GckRecord *record);
+
+/* Did the later call commit on the same target? */
 static bool
-is_overwritten(const List *records, int index)
+overwrites(const GckRecord *later, const GckRecord *record)
 {
-	const GckRecord *record = list_nth(records, index);
+	return later->receipt.action == GCK_ACTION_COMMIT &&
+		   strcmp(later->key.operation, record->key.operation) == 0 &&
+		   gck_target_meets(later->target, record->target);
+}
+
+/* Did it do that, or repair the earlier call, or judge it again? */
+static bool
+supersedes(const GckRecord *later, const GckRecord *record)
+{
+	return overwrites(later, record) ||
+		   (!was_turned_away(later) &&
+			(gck_uuid_equal(later->repair_of, record->receipt.id) || are_equal(later, record)));
+}
+
+/* Does any call after the one at this index bear on it in this way? */
+static bool
+has_later(const List *records, int index, Bearing bears)
+{
 	ListCell *cell;
 
+	Assert(index >= 0 && index < list_length(records));
 	for_each_from(cell, records, index + 1)
 	{
-		const GckRecord *later = lfirst(cell);
-
-		if (later->receipt.action == GCK_ACTION_COMMIT &&
-			strcmp(later->key.operation, record->key.operation) == 0 &&
-			gck_target_meets(later->target, record->target))
+		if (bears(lfirst(cell), list_nth(records, index)))
 			return true;
 	}
 	return false;
@@ -146,7 +163,7 @@ replay_equal(GckAdmission *admission)
 	else
 		settled = equal->receipt.action == GCK_ACTION_COMMIT || equal->seq > 1 ||
 				  equal->receipt.retry == GCK_RETRY_NEVER;
-	if (settled && !(is_repeatable(admission) && is_overwritten(records, index)))
+	if (settled && !(is_repeatable(admission) && has_later(records, index, overwrites)))
 		gck_key_repeat(admission, equal);
 }
 
@@ -281,24 +298,6 @@ gck_task_obstacle(const GckAdmission *admission, const List *records)
 	return index >= 0 ? list_nth(records, index) : NULL;
 }
 
-/* Has a later call repaired this rejection, judged it again, or committed on its target? */
-static bool
-is_superseded(const List *records, int index)
-{
-	const GckRecord *record = list_nth(records, index);
-	ListCell *cell;
-
-	for_each_from(cell, records, index + 1)
-	{
-		const GckRecord *later = lfirst(cell);
-
-		if (!was_turned_away(later) &&
-			(gck_uuid_equal(later->repair_of, record->receipt.id) || are_equal(later, record)))
-			return true;
-	}
-	return is_overwritten(records, index);
-}
-
 /*
  * A call that differs from the rejections on its target is a repair, which each of them must allow.
  * One that equals a rejection is that same attempt again.
@@ -313,7 +312,7 @@ check_rejections(GckAdmission *admission)
 
 	if (equal >= 0 &&
 		gck_target_meets(((GckRecord *) list_nth(records, equal))->target, own->target) &&
-		!is_overwritten(records, equal))
+		!has_later(records, equal, overwrites))
 	{
 		own->attempt = ((GckRecord *) list_nth(records, equal))->attempt;
 		return;
@@ -325,7 +324,7 @@ check_rejections(GckAdmission *admission)
 
 		if (record->receipt.action == GCK_ACTION_COMMIT || was_turned_away(record) ||
 			!gck_target_overlaps(admission, record) ||
-			is_superseded(records, foreach_current_index(cell)))
+			has_later(records, foreach_current_index(cell), supersedes))
 			continue;
 		refusal = gck_key_refuse_repair(admission, record);
 		if (refusal)
