@@ -1,13 +1,13 @@
 -- Removing things from the ledger.  Each function checks that the caller owns the operations.
 
--- Where each stage of gate_prune may begin: it has nothing left to do below this id.  The table is not
--- dumped, since the next call fills it again.
+-- Where each stage of gate_prune may begin: it has nothing left to do below this id.
 CREATE TABLE gatecheck.pruned (
     operation text COLLATE "C",         -- empty for a superuser's calls, which cover all
     stage text COLLATE "C",
     below uuid NOT NULL,
     PRIMARY KEY (operation, stage)
 );
+SELECT pg_catalog.pg_extension_config_dump('gatecheck.pruned', '');
 
 CREATE FUNCTION gate_prune(evidence interval, receipts interval = NULL, keys interval = NULL)
     RETURNS bigint LANGUAGE c SET jit = off AS 'MODULE_PATHNAME', 'gatecheck_prune';

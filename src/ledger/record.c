@@ -450,7 +450,7 @@ scan_once(Relation table, const GckKey *key, bool every_call, List **records, bo
 		}
 		if (!certain)
 			check_in_snapshot(tuple);
-		*records = append_once(*records, skimmed ? skimmed : read_record(row, tuple), committed);
+		*records = append_once(*records, row ? read_record(row, tuple) : skimmed, committed);
 	}
 	ExecDropSingleTupleTableSlot(slot);
 	gck_index_end(scan);
