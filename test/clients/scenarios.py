@@ -187,7 +187,6 @@ SCENARIOS = [
 ]
 
 
-
 def a_framework_mends_a_typo_and_pays_once(client, call):
     done = client.api.completion("stop", content="It is refunded.")
     script = [refund(order_id="ord1"), refund(), refund(), refund(amount=30, revision=2)]
@@ -195,7 +194,9 @@ def a_framework_mends_a_typo_and_pays_once(client, call):
     equal(history(), ["reference not_found", "commit", "idempotency already_done"])
     equal([reply.get("replayed") for reply in replies], [None, None, True, None])
     assert "not_found" in client.told(1) and "done already" in client.told(4)
-    equal(client.replies(call(refund(reason="damaged", revision=2)), done)[0]["code"], "already_done")
+    equal(
+        client.replies(call(refund(reason="damaged", revision=2)), done)[0]["code"], "already_done"
+    )
     equal(refunds(), ["20.00"])
 
 
