@@ -24,8 +24,9 @@ SELECT gate_define(E'it''s\n$$ \\', version, $j$ {"required": ["id", "list"], "d
           gate_lock('o', 'orders', $$o.id = 'a'$$, owner => 'true', mode => 'share', rule => 'there'),
           gate_read('r', 'SELECT 1 AS one', only_if => 'true'),
           gate_rule('odd', 'policy', $q$p.note IS DISTINCT FROM '$$\$'$q$, detail => $$'x'$$, approvals => 2),
-          gate_label('l', $$'a'$$), gate_show('s', 'o.total'),
-          gate_effect('INSERT INTO "Odd; Table" VALUES (p.id, p.note) RETURNING id', name => 'w', may_be_empty => true)],
+          gate_label('l', $$'a'$$), gate_show('s', 'o.total'), gate_let('twice', 'p.id * 2'), gate_target('p.id'),
+          gate_lock_all('rest', 'refunds', 'rest.order_id = o.id', 'true', 'share', max => 5),
+          gate_effect('INSERT INTO "Odd; Table" VALUES (p.id, p.note) RETURNING id', name => 'w', may_be_empty => true, max_rows => 1)],
     '{"type": "object"}', 'v', state, true, false, 7, 'all', '1 mon 2 days', 'Ends in $', true)
 FROM unnest('{b, a, c, d}'::text[], '{enforce, enforce, observe, retired}'::text[]) AS v (version, state);
 SELECT gate_set_state(E'it''s\n$$ \\', 'old', 'retired');
@@ -58,6 +59,11 @@ SELECT r::text FROM gatecheck.revocation AS r ORDER BY 1;
 SELECT sql FROM gate_fixtures ORDER BY 1;
 SQL
 }
+
+is($node->safe_psql('shop', <<'SQL'), '', 'the contract has every kind of step');
+SELECT substr(proname, 6) FROM pg_proc WHERE prorettype = 'gate_step'::regtype
+EXCEPT SELECT step ->> 'kind' FROM gate_contracts, jsonb_array_elements(steps) AS step
+SQL
 
 my $export = $node->safe_psql('shop', "$as_owner SELECT gate_export()");
 my $expected = state_of('shop');
