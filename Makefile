@@ -45,6 +45,9 @@ ifeq ($(call accepted,$(filter -W%,$(CFLAGS))),)
 override CFLAGS := $(foreach flag,$(CFLAGS),$(if $(filter -W%,$(flag)),$(call accepted,$(flag)),$(flag)))
 endif
 
+# An admission makes thousands of calls into the server and between our files.
+override CFLAGS := $(CFLAGS) $(call accepted,-fno-plt -fno-semantic-interposition)
+
 # The recipe always runs, but touches the file only when its text changes.
 remember = @mkdir -p build && echo '$(1)' | cmp -s - $@ || echo '$(1)' > $@
 

@@ -7,10 +7,13 @@ CREATE TYPE gate_receipt AS (
     labels jsonb, trace jsonb, earlier jsonb);
 COMMENT ON TYPE gate_receipt IS 'the verdict on one proposal';
 
+CREATE FUNCTION gatecheck.admit_support(request internal) RETURNS internal
+    STRICT LANGUAGE c AS 'MODULE_PATHNAME', 'gatecheck_admit_support';
+
 CREATE FUNCTION gate_admit(operation text, proposal text, context jsonb = '{}', key text = NULL,
                            repair_of uuid = NULL, version text = NULL, meta jsonb = NULL,
                            task text = NULL, reviewer text = NULL)
-    RETURNS SETOF gate_receipt LANGUAGE c ROWS 1 AS 'MODULE_PATHNAME', 'gatecheck_admit';
+    RETURNS SETOF gate_receipt LANGUAGE c ROWS 1 SUPPORT gatecheck.admit_support AS 'MODULE_PATHNAME', 'gatecheck_admit';
 COMMENT ON FUNCTION gate_admit IS 'judges a proposal against locked live rows, and runs its effects if every gate passes';
 
 CREATE FUNCTION gate_dry_run(operation text, proposal text, context jsonb = '{}', version text = NULL)

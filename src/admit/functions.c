@@ -7,8 +7,14 @@
  */
 #include "postgres.h"
 
+#include "nodes/supportnodes.h"
+
 #include "admit/inspect.h"
 #include "base/arguments.h"
+
+/* How many arguments gate_admit has, and the first of those at the end whose default is NULL. */
+#define ADMIT_ARGUMENTS 9
+#define ADMIT_FIRST_NULL 3
 
 /* The first three arguments: operation, proposal and context.  A null proposal is an empty one. */
 static void
@@ -24,13 +30,41 @@ start_request(GckRequest *request, FunctionCallInfo fcinfo, const Jsonb *meta)
 	}
 }
 
+PG_FUNCTION_INFO_V1(gatecheck_admit_support);
+
+/*
+ * gate_admit's support function for the planner.  The executor prepares each argument anew for each
+ * statement, so those at the end that are left at NULL are dropped from the call.
+ */
+Datum
+gatecheck_admit_support(PG_FUNCTION_ARGS)
+{
+	Node *request = (Node *) PG_GETARG_POINTER(0);
+	FuncExpr *call;
+
+	if (!IsA(request, SupportRequestSimplify))
+		PG_RETURN_POINTER(NULL);
+	call = copyObject(((SupportRequestSimplify *) request)->fcall);
+	while (list_length(call->args) > ADMIT_FIRST_NULL && IsA(llast(call->args), Const) &&
+		   llast_node(Const, call->args)->constisnull)
+		call->args = list_delete_last(call->args);
+	PG_RETURN_POINTER(call);
+}
+
 PG_FUNCTION_INFO_V1(gatecheck_admit);
 
 /* gate_admit(operation, proposal, context, key, repair_of, version, meta, task, reviewer) */
 Datum
 gatecheck_admit(PG_FUNCTION_ARGS)
 {
+	LOCAL_FCINFO(padded, ADMIT_ARGUMENTS);
 	GckRequest request;
+
+	Assert(PG_NARGS() <= ADMIT_ARGUMENTS);
+	InitFunctionCallInfoData(*padded, fcinfo->flinfo, ADMIT_ARGUMENTS, InvalidOid, NULL, NULL);
+	for (int i = 0; i < ADMIT_ARGUMENTS; i++)
+		padded->args[i] = i < PG_NARGS() ? fcinfo->args[i] : (NullableDatum){0, true};
+	fcinfo = padded;
 
 	start_request(&request, fcinfo, gck_optional_jsonb(fcinfo, 6));
 	gck_request_set_key(&request, gck_optional_text(fcinfo, 3), gck_optional_text(fcinfo, 7));

@@ -117,7 +117,7 @@ lock_items(List *items)
 	{
 		GckLockItem *item = lfirst(cell);
 
-		if (!lock_row(item) || !gck_statement_is_point_lookup(item->step->statement))
+		if (!lock_row(item) || !gck_statement_was_point_lookup(item->step->statement))
 			item->admission->locks.unsure = true;
 	}
 }

@@ -42,6 +42,7 @@ typedef bool (*GckRowCallback)(void *arg, const Datum *values, const bool *nulls
 extern uint64 gck_statement_run(GckStatement *statement, ParamListInfo params,
 								GckRowCallback callback, void *arg);
 extern bool gck_statement_is_point_lookup(const GckStatement *statement);
+extern bool gck_statement_was_point_lookup(const GckStatement *statement);
 extern bool gck_statement_may_defer(const GckStatement *statement);
 extern bool gck_statement_is_cheap(GckStatement *statement, ParamListInfo params);
 extern GckExpression *gck_expression_create(GckPlans *plans, Expr *expr);

@@ -37,14 +37,18 @@ static const int coarse_caches[] = {
 static dlist_head all_sets = DLIST_STATIC_INIT(all_sets);
 
 /*
- * Forgotten whenever a set's tables are locked: until then, one may have been truncated.  A set
- * that is only reopened would be stale after that, and so take no short path.
+ * Where rows were last found, by the hash of their keys.  Forgotten whenever a set's tables are
+ * locked: until then, one may have been truncated.  A set that is only reopened would be stale
+ * after that, and so take no short path.
  */
 static struct
 {
+	uint64 era;
 	Oid relid;
 	ItemPointerData row;
-} last_rows[8];
+} hints[512];
+
+static uint64 hint_era = 1;
 
 /* Returns the set's functions or its types. */
 static GckSetObjects *
@@ -276,25 +280,27 @@ gck_plans_are_stale(const GckPlans *plans)
 }
 
 /*
- * The row of a table that a short path of any set found last, or NULL.  It is only a hint, but it
- * lies within the table if a set that uses the table is open.
+ * Returns where a short path of any set last found a key with this hash, or NULL.  That is only a
+ * hint, but it lies within the table if a set that uses the table is open.
  */
 ItemPointer
-gck_plans_last_row(const GckSetRelation *table)
+gck_plans_recall_row(const GckSetRelation *table, uint32 hash)
 {
-	size_t place = table->relid % lengthof(last_rows);
+	size_t place = (hash + table->relid) % lengthof(hints);
 
-	return last_rows[place].relid == table->relid ? &last_rows[place].row : NULL;
+	return hints[place].era == hint_era && hints[place].relid == table->relid ? &hints[place].row
+																			  : NULL;
 }
 
-/* Notes the row for gck_plans_last_row(). */
+/* Notes a row for gck_plans_recall_row(). */
 void
-gck_plans_remember_row(const GckSetRelation *table, const ItemPointerData *row)
+gck_plans_remember_row(const GckSetRelation *table, uint32 hash, const ItemPointerData *row)
 {
-	size_t place = table->relid % lengthof(last_rows);
+	size_t place = (hash + table->relid) % lengthof(hints);
 
-	last_rows[place].relid = table->relid;
-	last_rows[place].row = *row;
+	hints[place].era = hint_era;
+	hints[place].relid = table->relid;
+	hints[place].row = *row;
 }
 
 /* Takes or releases each lock that the set needs. */
@@ -339,7 +345,7 @@ gck_plans_open(GckPlans *plans)
 	}
 
 	if (plans->relations != NIL)
-		memset(last_rows, 0, sizeof(last_rows));
+		hint_era++;
 	return gck_plans_reopen(plans);
 }
 

@@ -50,8 +50,9 @@ struct GckPlans
 
 extern MemoryContext gck_plans_begin_planning(const GckPlans *plans);
 extern GckSetRelation *gck_plans_use_relation(GckPlans *plans, Oid relid, LOCKMODE mode);
-extern ItemPointer gck_plans_last_row(const GckSetRelation *table);
-extern void gck_plans_remember_row(const GckSetRelation *table, const ItemPointerData *row);
+extern ItemPointer gck_plans_recall_row(const GckSetRelation *table, uint32 hash);
+extern void gck_plans_remember_row(const GckSetRelation *table, uint32 hash,
+								   const ItemPointerData *row);
 extern void gck_plans_depend_on_object(GckPlans *plans, int cache, Oid object);
 extern void gck_plans_depend_on(GckPlans *plans, List *relids, List *items);
 

@@ -40,6 +40,7 @@ struct GckReplanner
 	bool keyed;
 	int partitions; /* of all the tables that it scans */
 	int unpruned;
+	bool searched; /* some plan was no point look-up */
 	Planned *last; /* NULL while it runs */
 };
 
@@ -128,6 +129,7 @@ make_plan(GckReplanner *replanner, Query *query)
 		gck_statement_create(planned->set, query, replanner->source, replanner->keyed);
 	MemoryContextSwitchTo(caller);
 
+	replanner->searched |= !gck_statement_is_point_lookup(planned->statement);
 	if (replanner->unpruned < MAX_UNPRUNED)
 		replanner->unpruned = list_length(planned->set->relations) > replanner->partitions / 2
 								  ? replanner->unpruned + 1
@@ -187,6 +189,13 @@ gck_replan_run(GckReplanner *replanner, ParamListInfo params, GckRowCallback cal
 
 	put_back(replanner, planned, open);
 	return count;
+}
+
+/* Has every plan so far been a point look-up? */
+bool
+gck_replan_was_point_lookup(const GckReplanner *replanner)
+{
+	return !replanner->searched;
 }
 
 /* See gck_statement_is_cheap().  One plan that prunes little settles it for good. */

@@ -13,6 +13,7 @@ extern GckReplanner *gck_replan_create(GckPlans *plans, Query *query, List *rewr
 									   const char *source, bool keyed);
 extern uint64 gck_replan_run(GckReplanner *replanner, ParamListInfo params, GckRowCallback callback,
 							 void *arg);
+extern bool gck_replan_was_point_lookup(const GckReplanner *replanner);
 extern bool gck_replan_is_cheap(GckReplanner *replanner, ParamListInfo params);
 
 #endif

@@ -16,14 +16,12 @@
 #include "optimizer/optimizer.h"
 #include "parser/parse_expr.h"
 #include "parser/parser.h"
-#include "tsearch/ts_cache.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/bytea.h"
 #include "utils/float.h"
-#include "utils/guc.h"
+#include "utils/guc_tables.h"
 #include "utils/lsyscache.h"
-#include "utils/pg_locale.h"
 #include "utils/rls.h"
 #include "utils/xml.h"
 
@@ -47,7 +45,6 @@ typedef struct FixedChoice
 typedef struct CapturedSetting
 {
 	const char *name;
-	char *const *variable; /* NULL where the server exports none */
 	GckImposed imposed;
 } CapturedSetting;
 
@@ -96,13 +93,13 @@ static const FixedSwitch planner_switches[] = {
 #define SEARCH_PATH 0
 
 static const CapturedSetting captured_settings[] = {
-	[SEARCH_PATH] = {"search_path", &namespace_search_path, GCK_IMPOSE_ALL},
-	{"TimeZone", NULL, GCK_IMPOSE_LOCALE},
-	{"timezone_abbreviations", NULL, GCK_IMPOSE_LOCALE},
-	{"lc_monetary", &locale_monetary, GCK_IMPOSE_LOCALE},
-	{"lc_numeric", &locale_numeric, GCK_IMPOSE_LOCALE},
-	{"lc_time", &locale_time, GCK_IMPOSE_LOCALE},
-	{"default_text_search_config", &TSCurrentConfig, GCK_IMPOSE_ALL},
+	[SEARCH_PATH] = {"search_path", GCK_IMPOSE_ALL},
+	{"TimeZone", GCK_IMPOSE_LOCALE},
+	{"timezone_abbreviations", GCK_IMPOSE_LOCALE},
+	{"lc_monetary", GCK_IMPOSE_LOCALE},
+	{"lc_numeric", GCK_IMPOSE_LOCALE},
+	{"lc_time", GCK_IMPOSE_LOCALE},
+	{"default_text_search_config", GCK_IMPOSE_ALL},
 };
 
 struct GckEnvironment
@@ -111,11 +108,34 @@ struct GckEnvironment
 	const char *values[lengthof(captured_settings)]; /* NULL leaves a setting as it is */
 };
 
-/* Returns a setting's value as text. */
+/* 16 exported this. */
+#if PG_VERSION_NUM < 160000
+static struct config_generic *
+find_option(const char *name, bool create_placeholders, bool skip_errors, int elevel)
+{
+	struct config_generic **settings = get_guc_variables();
+
+	for (int i = 0; i < GetNumConfigOptions(); i++)
+	{
+		if (strcmp(settings[i]->name, name) == 0)
+			return settings[i];
+	}
+	elog(ERROR, "setting \"%s\" is missing", name);
+}
+#endif
+
+/* Returns the value of one of the captured settings, all of which are strings. */
 static const char *
 current_value(const CapturedSetting *setting)
 {
-	return setting->variable ? *setting->variable : GetConfigOption(setting->name, false, false);
+	static char *const *found[lengthof(captured_settings)];
+	char *const **variable = &found[setting - captured_settings];
+
+	/* Looking a setting up by name takes as long as running a simple statement. */
+	if (*variable == NULL)
+		*variable =
+			((struct config_string *) find_option(setting->name, false, false, ERROR))->variable;
+	return **variable ? **variable : "";
 }
 
 /*
@@ -312,11 +332,10 @@ gck_run_as_impose_planner(bool keyed)
 	impose_switch("enable_indexonlyscan", enable_indexonlyscan, !keyed);
 
 	/* A bitmap scan pays by ordering its reads, which does nothing for a few rows. */
-	if (keyed)
-	{
+	if (keyed && seq_page_cost != 1)
 		change_setting("seq_page_cost", "1");
+	if (keyed && random_page_cost != 1)
 		change_setting("random_page_cost", "1");
-	}
 	return nest_level;
 }
 

@@ -284,6 +284,14 @@ gck_statement_is_point_lookup(const GckStatement *statement)
 	return statement->point_lookup;
 }
 
+/* The same for the runs that it has had, which may each have had a plan of their own. */
+bool
+gck_statement_was_point_lookup(const GckStatement *statement)
+{
+	return statement->replanner ? gck_replan_was_point_lookup(statement->replanner)
+								: statement->point_lookup;
+}
+
 /* Can it queue a deferred trigger?  Code that needs all settings is code that may write anywhere.
  */
 bool

@@ -33,7 +33,7 @@ typedef struct Member
 static inline bool
 is_plain(char c)
 {
-	return !IS_HIGHBIT_SET(c) && c >= ' ' && c != '"' && c != '\\';
+	return (signed char) c >= ' ' && c != '"' && c != '\\';
 }
 
 /* Appends the \u escape of a UTF-16 code unit. */

@@ -17,7 +17,7 @@
 #include "parser/parsetree.h"
 #include "utils/rel.h"
 
-#include "exec/short/scan.h"
+#include "exec/short/reference.h"
 #include "exec/short/short.h"
 
 /* The arguments that these take after the ones that we have a use for. */
@@ -37,6 +37,11 @@
 typedef bool TU_UpdateIndexes;
 #define TU_None false
 #define TU_All true
+#endif
+
+/* 17 lets an access method clean up after a statement's inserts. */
+#if PG_VERSION_NUM < 170000
+#define index_insert_cleanup(index, info) ((void) 0)
 #endif
 
 /* A column of an INSERT whose value is a parameter as it stands. */
@@ -61,6 +66,7 @@ typedef struct ShortModify
 	ProjectionInfo *returning; /* may be NULL */
 	CopiedColumn *copied;	   /* what new_row leaves out */
 	int copied_count;
+	List *references; /* of GckReference */
 } ShortModify;
 
 typedef enum Outcome
@@ -192,12 +198,13 @@ prepare_new_row(ShortModify *modify, List *targets, ExprContext *context)
 
 /* Makes the state of an INSERT, UPDATE or DELETE. */
 static void *
-modify_prepare(const PlannedStmt *plan, GckSetRelation *table, EState *estate)
+modify_prepare(const PlannedStmt *plan, GckSetRelation *table, List *references, EState *estate)
 {
 	const ModifyTable *node = (const ModifyTable *) plan->planTree;
 	const Plan *source = outerPlan(node);
 	ShortModify *modify = palloc0(sizeof(ShortModify));
 	ExprContext *context = GetPerTupleExprContext(estate);
+	ListCell *cell;
 
 	modify->command = node->operation;
 	modify->table = table;
@@ -214,6 +221,15 @@ modify_prepare(const PlannedStmt *plan, GckSetRelation *table, EState *estate)
 		modify->new_row = ExecBuildUpdateProjection(
 			source->targetlist, true, linitial(node->updateColnosLists),
 			RelationGetDescr(table->relation), context, gck_scan_make_slot(table->relation), NULL);
+
+	modify->references = references;
+	foreach(cell, references)
+	{
+		GckReference *reference = lfirst(cell);
+
+		reference->scan =
+			gck_scan_create(reference->plan, reference->table, AccessShareLock, context);
+	}
 
 	if (node->returningLists != NIL)
 		modify->returning = gck_short_projection(linitial(node->returningLists), context);
@@ -260,6 +276,17 @@ complete_row(ShortModify *modify, TupleTableSlot *row)
 	ExecConstraints(modify->target, row, modify->estate);
 }
 
+/* Is it a partial index on "column IS NOT NULL", and that column null in this row? */
+static bool
+lacks_row(const IndexInfo *index, TupleTableSlot *row)
+{
+	const NullTest *test = index->ii_Predicate != NIL ? linitial(index->ii_Predicate) : NULL;
+
+	return test != NULL && IsA(test, NullTest) && test->nulltesttype == IS_NOT_NULL &&
+		   IsA(test->arg, Var) && ((Var *) test->arg)->varattno > 0 &&
+		   slot_attisnull(row, ((Var *) test->arg)->varattno);
+}
+
 /* Adds a row to the indexes.  Returns the deferred constraints that must be checked again. */
 static List *
 insert_index_entries(ShortModify *modify, TupleTableSlot *row, TU_UpdateIndexes which)
@@ -272,7 +299,10 @@ insert_index_entries(ShortModify *modify, TupleTableSlot *row, TU_UpdateIndexes 
 
 	for (int i = 0; i < target->ri_NumIndices; i++)
 	{
-		target->ri_IndexRelationDescs[i] = index_open(modify->indexes[i], RowExclusiveLock);
+		/* The executor passes over an index that is not open. */
+		target->ri_IndexRelationDescs[i] = lacks_row(target->ri_IndexRelationInfo[i], row)
+											   ? NULL
+											   : index_open(modify->indexes[i], RowExclusiveLock);
 
 		/* What an access method caches is meant to last for one statement. */
 		target->ri_IndexRelationInfo[i]->ii_AmCache = NULL;
@@ -285,14 +315,40 @@ insert_index_entries(ShortModify *modify, TupleTableSlot *row, TU_UpdateIndexes 
 									which == TU_Summarizing
 #endif
 	);
-	ExecCloseIndices(target);
+	for (int i = 0; i < target->ri_NumIndices; i++)
+	{
+		if (target->ri_IndexRelationDescs[i] == NULL)
+			continue;
+		index_insert_cleanup(target->ri_IndexRelationDescs[i], target->ri_IndexRelationInfo[i]);
+		index_close(target->ri_IndexRelationDescs[i], RowExclusiveLock);
+	}
 	return recheck;
+}
+
+/* Turns off, in our own copy, the trigger of each foreign key that this row is found to keep. */
+static void
+check_references(ShortModify *modify, TupleTableSlot *row)
+{
+	ListCell *cell;
+
+	foreach(cell, modify->references)
+	{
+		const GckReference *reference = lfirst(cell);
+		Trigger *trigger = &modify->target->ri_TrigDesc->triggers[reference->trigger];
+
+		Assert(trigger->tgconstrrelid == reference->table->relid);
+		trigger->tgenabled = gck_reference_holds(reference, modify->estate, row)
+								 ? TRIGGER_DISABLED
+								 : TRIGGER_FIRES_ON_ORIGIN;
+	}
 }
 
 /* Inserts a row, as ExecInsert() does. */
 static Outcome
 insert_row(ShortModify *modify, TupleTableSlot *row)
 {
+	List *recheck;
+
 	if (modify->before_trigger)
 	{
 		ExecMaterializeSlot(row);
@@ -301,8 +357,9 @@ insert_row(ShortModify *modify, TupleTableSlot *row)
 	}
 	complete_row(modify, row);
 	table_tuple_insert(modify->table->relation, row, modify->estate->es_output_cid, 0, NULL);
-	ExecARInsertTriggers(modify->estate, modify->target, row,
-						 insert_index_entries(modify, row, TU_All), NULL);
+	recheck = insert_index_entries(modify, row, TU_All);
+	check_references(modify, row);
+	ExecARInsertTriggers(modify->estate, modify->target, row, recheck, NULL);
 	return ROW_WRITTEN;
 }
 
@@ -361,7 +418,7 @@ update_row(ShortModify *modify, ItemPointer tid, TupleTableSlot *row)
 	if (result != TM_Ok)
 		return not_written(modify, result);
 
-	gck_plans_remember_row(modify->table, &row->tts_tid);
+	gck_scan_remember_row(modify->scan, row);
 	ExecARUpdateTriggers(estate, modify->target, NULL, NULL, tid, NULL, row,
 						 insert_index_entries(modify, row, which), NULL, false);
 	return ROW_WRITTEN;

@@ -12,9 +12,11 @@
 #include "access/xact.h"
 #include "catalog/pg_am.h"
 #include "catalog/pg_opfamily.h"
+#include "common/hashfn.h"
 #include "executor/executor.h"
 #include "executor/nodeIndexscan.h"
 #include "miscadmin.h"
+#include "utils/datum.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
@@ -32,6 +34,8 @@ struct GckScan
 	int key_count;
 	IndexRuntimeKeyInfo *computed_keys;
 	int computed_key_count;
+	int16 *key_lengths; /* of each key that goes into the hash, 0 if passed by value */
+	uint32 hash;		/* of the keys, once they are computed */
 
 	ExprState *index_condition;
 	ExprState *filter;
@@ -39,6 +43,7 @@ struct GckScan
 	TupleTableSlot *row;
 	TupleTableSlot *extra_row;
 
+	bool computed;		   /* the keys are this statement's */
 	IndexScanDesc running; /* NULL between statements */
 };
 
@@ -93,6 +98,13 @@ gck_scan_make_slot(Relation table)
 									table_slot_callbacks(table));
 }
 
+/* Does the key's value go into the hash that rows are remembered by? */
+static bool
+is_hashed(const ScanKeyData *key)
+{
+	return key->sk_flags == 0 && key->sk_strategy == BTEqualStrategyNumber;
+}
+
 /* Allocates in the current context.  The filter is evaluated in "context". */
 GckScan *
 gck_scan_create(const IndexScan *plan, GckSetRelation *table, LOCKMODE mode, ExprContext *context)
@@ -111,19 +123,47 @@ gck_scan_create(const IndexScan *plan, GckSetRelation *table, LOCKMODE mode, Exp
 	ExecIndexBuildScanKeys(NULL, index, plan->indexqual, false, &scan->keys, &scan->key_count,
 						   &scan->computed_keys, &scan->computed_key_count, NULL, NULL);
 	index_close(index, NoLock);
+
+	scan->key_lengths = palloc0(sizeof(int16) * scan->key_count);
+	for (int i = 0; i < scan->key_count; i++)
+	{
+		if (is_hashed(&scan->keys[i]) && !get_typbyval(scan->keys[i].sk_subtype))
+			scan->key_lengths[i] = get_typlen(scan->keys[i].sk_subtype);
+	}
 	return scan;
 }
 
-/* Opens the index, computes the keys and starts the access method's scan. */
+/* Computes the keys and their hash, once for each statement. */
+static void
+compute_keys(GckScan *scan)
+{
+	ExprContext key_context;
+
+	if (scan->computed)
+		return;
+
+	/* Keys must outlast rows, so they are computed in the run's memory. */
+	key_context = *scan->context;
+	key_context.ecxt_per_tuple_memory = CurrentMemoryContext;
+	ExecIndexEvalRuntimeKeys(&key_context, scan->computed_keys, scan->computed_key_count);
+	scan->computed = true;
+	scan->hash = 0;
+	for (int i = 0; i < scan->key_count; i++)
+	{
+		if (is_hashed(&scan->keys[i]))
+			scan->hash = hash_combine(scan->hash, datum_image_hash(scan->keys[i].sk_argument,
+																   scan->key_lengths[i] == 0,
+																   scan->key_lengths[i]));
+	}
+}
+
+/* Opens the index, and starts the access method's scan. */
 static void
 begin_scan(GckScan *scan)
 {
 	Relation index = index_open(scan->plan->indexid, scan->mode);
-	ExprContext key_context = *scan->context;
 
-	/* Keys must outlast rows, so they are computed in the run's memory. */
-	key_context.ecxt_per_tuple_memory = CurrentMemoryContext;
-	ExecIndexEvalRuntimeKeys(&key_context, scan->computed_keys, scan->computed_key_count);
+	compute_keys(scan);
 
 	/* The access method copies the keys, so what their functions cache is lost with the scan. */
 	for (int i = 0; i < scan->key_count; i++)
@@ -131,6 +171,14 @@ begin_scan(GckScan *scan)
 
 	scan->running = gck_index_begin(scan->table->relation, index, GetActiveSnapshot(), scan->keys,
 									scan->key_count);
+}
+
+/* Notes that the row which the scan's keys lead to is now here. */
+void
+gck_scan_remember_row(const GckScan *scan, const TupleTableSlot *row)
+{
+	Assert(scan->computed);
+	gck_plans_remember_row(scan->table, scan->hash, &row->tts_tid);
 }
 
 /* Does the row pass the filter and, if asked, the index's conditions? */
@@ -159,7 +207,7 @@ fetch_next(GckScan *scan, TupleTableSlot *row)
 		CHECK_FOR_INTERRUPTS();
 		if (row_qualifies(scan, row, scan->running->xs_recheck))
 		{
-			gck_plans_remember_row(scan->table, &row->tts_tid);
+			gck_scan_remember_row(scan, row);
 			return true;
 		}
 	}
@@ -177,15 +225,19 @@ gck_scan_next(GckScan *scan)
 }
 
 /*
+ * Tries the place where a row with these keys was last found.
+ *
  * A visible row that passes the conditions is the one that a unique index leads to; in the plan of
  * a write, they include a partial index's predicate.  Not so above READ COMMITTED, where an old
  * snapshot can see a key twice, and where the index's predicate locks count.
  */
 static bool
-fetch_last_row(GckScan *scan)
+fetch_known_row(GckScan *scan)
 {
-	ItemPointer row = gck_plans_last_row(scan->table);
+	ItemPointer row;
 
+	compute_keys(scan);
+	row = gck_plans_recall_row(scan->table, scan->hash);
 	return row != NULL && !IsolationUsesXactSnapshot() &&
 		   table_tuple_fetch_row_version(scan->table->relation, row, GetActiveSnapshot(),
 										 scan->row) &&
@@ -198,7 +250,7 @@ gck_scan_only_row(GckScan *scan, bool *several)
 {
 	Assert(scan->running == NULL);
 	*several = false;
-	if (fetch_last_row(scan))
+	if (fetch_known_row(scan))
 		return scan->row;
 	if (!fetch_next(scan, scan->row))
 		return NULL;
@@ -215,4 +267,5 @@ gck_scan_end(GckScan *scan)
 	if (scan->running != NULL)
 		gck_index_end(scan->running);
 	scan->running = NULL;
+	scan->computed = false;
 }

@@ -17,6 +17,7 @@ extern GckScan *gck_scan_create(const IndexScan *plan, GckSetRelation *table, LO
 								ExprContext *context);
 extern TupleTableSlot *gck_scan_next(GckScan *scan);
 extern TupleTableSlot *gck_scan_only_row(GckScan *scan, bool *several);
+extern void gck_scan_remember_row(const GckScan *scan, const TupleTableSlot *row);
 extern void gck_scan_end(GckScan *scan);
 
 #endif

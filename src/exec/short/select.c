@@ -105,7 +105,7 @@ start_upper_nodes(ShortSelect *select, const PlannedStmt *plan, EState *estate)
 
 /* Makes the state of a SELECT. */
 static void *
-select_prepare(const PlannedStmt *plan, GckSetRelation *table, EState *estate)
+select_prepare(const PlannedStmt *plan, GckSetRelation *table, List *references, EState *estate)
 {
 	ShortSelect *select = palloc0(sizeof(ShortSelect));
 	ExprContext *context = GetPerTupleExprContext(estate);

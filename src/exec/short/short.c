@@ -24,6 +24,7 @@
 
 #include "base/compat.h"
 #include "base/settings.h"
+#include "exec/short/reference.h"
 #include "exec/short/short.h"
 
 struct GckShortPath
@@ -32,6 +33,7 @@ struct GckShortPath
 	PlannedStmt *plan;
 	const char *source;
 	GckSetRelation *table;
+	List *references; /* an INSERT's foreign keys, as GckReference */
 	const GckShortMethods *methods;
 	GckImposed imposed;
 
@@ -136,6 +138,7 @@ gck_short_create(GckPlans *plans, PlannedStmt *plan, const char *source)
 	const RangeTblEntry *entry = only_table(plan);
 	GckAnalysis analysis = {.plans = plans};
 	GckShortPath *path;
+	List *references = NIL;
 	Relation table;
 	bool accepted;
 
@@ -145,6 +148,8 @@ gck_short_create(GckPlans *plans, PlannedStmt *plan, const char *source)
 	table = table_open(entry->relid, NoLock);
 	accepted = table->rd_tableam == GetHeapamTableAmRoutine() && !IsCatalogRelation(table) &&
 			   methods->accepts(plan, table, &analysis) && !analysis.opaque;
+	if (accepted && plan->commandType == CMD_INSERT)
+		references = gck_references_find(plans, table);
 	table_close(table, NoLock);
 	if (!accepted)
 		return NULL;
@@ -154,6 +159,7 @@ gck_short_create(GckPlans *plans, PlannedStmt *plan, const char *source)
 	path->plan = plan;
 	path->source = source;
 	path->table = gck_plans_use_relation(plans, entry->relid, entry->rellockmode);
+	path->references = references;
 	path->methods = methods;
 	path->imposed = analysis.imposed;
 	return path;
@@ -180,7 +186,7 @@ prepare(GckShortPath *path)
 	estate->es_rteperminfos = path->plan->permInfos;
 #endif
 	MemoryContextSetIdentifier(estate->es_query_cxt, path->source);
-	path->state = path->methods->prepare(path->plan, path->table, estate);
+	path->state = path->methods->prepare(path->plan, path->table, path->references, estate);
 	MemoryContextSwitchTo(caller);
 }
 
@@ -230,11 +236,18 @@ gck_short_run(GckShortPath *path, ParamListInfo params, GckOutput *output)
 	CHECK_FOR_INTERRUPTS();
 	gck_run_as_impose(path->plans->environment, path->imposed);
 
-	/* An extension that audits or vetoes access is asked each time. */
-	if (path->state == NULL || ExecutorCheckPerms_hook != NULL)
-		(void) ExecCheckPermissions(path->plan->rtable, path->plan->permInfos, true);
+	/* Our own hook, and any extension that audits or vetoes access, is asked each time. */
 	if (path->state == NULL)
+	{
+		(void) ExecCheckPermissions(path->plan->rtable, path->plan->permInfos, true);
 		prepare(path);
+	}
+	else if (ExecutorCheckPerms_hook != NULL)
+#if PG_VERSION_NUM >= 160000
+		(void) ExecutorCheckPerms_hook(path->plan->rtable, path->plan->permInfos, true);
+#else
+		(void) ExecutorCheckPerms_hook(path->plan->rtable, true);
+#endif
 
 	path->running = true;
 	PG_TRY();

@@ -41,7 +41,8 @@ typedef struct GckShortMethods
 	bool (*accepts)(const PlannedStmt *plan, Relation table, GckAnalysis *analysis);
 
 	/* Makes the state to keep, in the current context.  It must hold no pin or reference. */
-	void *(*prepare)(const PlannedStmt *plan, GckSetRelation *table, EState *estate);
+	void *(*prepare)(const PlannedStmt *plan, GckSetRelation *table, List *references,
+					 EState *estate);
 
 	/*
 	 * Runs in a context that is reset afterwards.  Returns false, having written and sent nothing,
