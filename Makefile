@@ -24,7 +24,7 @@ ISOLATION_OPTS = --inputdir=test/isolation
 override with_llvm = no
 
 # These install what they need, so they must work before PGXS is there.
-STANDALONE = test sanitize valgrind coverage fuzz soak serial demo bench lint format deb dist
+STANDALONE = test sanitize valgrind coverage fuzz soak serial demo console bench lint format deb dist
 
 ifneq ($(filter-out $(STANDALONE),$(or $(MAKECMDGOALS),all)),)
 PG_CONFIG ?= pg_config
@@ -107,6 +107,10 @@ serial:
 
 demo:
 	@test/bin/setup run test/bin/cluster run psql -X -f examples/demo.sql
+
+console:
+	@test/bin/setup apt console/packages
+	@test/bin/setup run test/bin/cluster run console/demo/run
 
 bench:
 	@test/bin/setup run test/bin/cluster run test/bench/measure $(if $(QUICK),--quick) $(if $(CHART),--chart) $(CASES)

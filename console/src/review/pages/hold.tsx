@@ -1,0 +1,166 @@
+// One hold, and approving or denying it. Its id stands for the values on the page: if they change,
+// the database ends it and holds the proposal again under another.
+import { Hono, type Context } from "hono";
+import { asObject } from "../json.js";
+import * as sql from "../queries.js";
+import { formOf, receiptId, type Env } from "../request.js";
+import type { Session } from "../sessions.js";
+import { Shape } from "../shape.js";
+import { Entries } from "./entries.js";
+import { Facts, Form, Input, Notice, page } from "./layout.js";
+import { endedPage, outcomePage } from "./outcome.js";
+import { Time, TimeLeft } from "./time.js";
+import { Reasons, Text, Value, titleOf } from "./values.js";
+
+export function NoteInput() {
+  return <Input label="Note for auditors (optional)" name="note" autocapitalize="sentences" spellcheck />;
+}
+
+function Approvals({ hold }: { hold: sql.Hold }) {
+  const needed = hold.approvals_needed === 1 ? "one approval" : `approvals from ${hold.approvals_needed} people`;
+  return (
+    <p>
+      It needs {needed}.{" "}
+      {hold.approved_by.length === 0 ? "No one has approved it yet" : "Approved so far by "}
+      {hold.approved_by.map((name, index) => [
+        index > 0 && ", ",
+        <strong>
+          <Text text={name} />
+        </strong>,
+      ])}
+      .
+    </p>
+  );
+}
+
+function Decision({ session, hold, error }: { session: Session; hold: sql.Hold; error?: string }) {
+  const path = `/holds/${hold.id}`;
+  return (
+    <section class="card decision">
+      <h2>Your decision</h2>
+      <Approvals hold={hold} />
+      {hold.approved_by.includes(hold.reviewer) ? (
+        <Notice tone="plain">You have approved it. It waits for someone else.</Notice>
+      ) : (
+        <Form session={session} action={`${path}/approve`}>
+          {/* A disabled first button keeps Enter in the note from approving. */}
+          <button disabled hidden></button>
+          <NoteInput />
+          <button class="primary">Approve</button>
+        </Form>
+      )}
+      <a class="button" href={`${path}/amend`}>
+        Amend…
+      </a>
+      <details open={error !== undefined}>
+        <summary class="button">Deny…</summary>
+        <Form session={session} action={`${path}/deny`}>
+          {error && <Notice tone="bad">{error}</Notice>}
+          <label class="field">
+            <span>Reason, which the agent will read</span>
+            <textarea name="reason" rows={3} required autofocus={error !== undefined}></textarea>
+          </label>
+          <NoteInput />
+          <button class="danger">Deny</button>
+        </Form>
+      </details>
+      <p class="muted small">
+        You act as <Text text={hold.reviewer} />.
+      </p>
+    </section>
+  );
+}
+
+/** The values of gate_show come first. The others are columns, under names such as "s.account". */
+function Shown({ hold }: { hold: sql.Hold }) {
+  const shown = [...asObject(hold.shown)];
+  const named = new Map(shown.filter(([name]) => !name.includes(".")));
+  const columns = new Map(shown.filter(([name]) => name.includes(".")));
+  if (shown.length === 0) return <></>;
+  return (
+    <section class="card">
+      <h2>What the records say</h2>
+      {named.size > 0 && <Value value={named} />}
+      {columns.size > 0 && (
+        <div class="columns-used small">
+          <Value value={columns} />
+        </div>
+      )}
+      <p class="muted small">If any of these has changed when you approve, it is held again.</p>
+    </section>
+  );
+}
+
+function Request({ hold, zone }: { hold: sql.Hold; zone: string }) {
+  const facts = {
+    "Proposed by": hold.proposer,
+    Tenant: hold.tenant,
+    Task: hold.task,
+    Key: hold.key,
+    Held: <Time at={hold.held_at} zone={zone} />,
+  };
+  return (
+    <section class="card">
+      <h2>The request</h2>
+      <Facts facts={facts} />
+    </section>
+  );
+}
+
+async function holdPage(c: Context<Env>, id: string, error?: string) {
+  const { session } = c.var;
+  const hold = await sql.hold(session, id);
+  if (!hold) return endedPage(c, id);
+  const others = await sql.holdHistory(session, id);
+  const content = (
+    <>
+      <div class="heading">
+        <h1>
+          <Text text={titleOf(hold)} />
+        </h1>
+        <TimeLeft until={hold.expires_at} />
+      </div>
+      <div class="columns">
+        <div>
+          <section class="card">
+            <h2>What would be done</h2>
+            <Value value={hold.proposal} shape={Shape.of(hold.schema)} />
+          </section>
+          <section class="card">
+            <h2>Why it waits</h2>
+            <Reasons violations={hold.violations} />
+          </section>
+          <Shown hold={hold} />
+          {(hold.task !== null || others.length > 0) && (
+            <section class="card">
+              <h2>What else this task has done</h2>
+              {others.length === 0 ? <p class="muted">Nothing else.</p> : <Entries entries={others} zone={session.zone} />}
+              {others.length > sql.pageSize && <p class="muted small">Only the latest {sql.pageSize} are shown.</p>}
+            </section>
+          )}
+        </div>
+        <div>
+          <Decision session={session} hold={hold} error={error} />
+          <Request hold={hold} zone={session.zone} />
+        </div>
+      </div>
+    </>
+  );
+  return page(c, titleOf(hold), content, error ? 400 : 200);
+}
+
+export const holdRoutes = new Hono<Env>()
+  .get(`/holds/${receiptId}`, (c) => holdPage(c, c.req.param("id")))
+  .post(`/holds/${receiptId}/approve`, async (c) => {
+    const id = c.req.param("id");
+    const { note, proposal } = await formOf(c);
+    const receipt = await sql.approve(c.var.session, id, note?.trim(), proposal);
+    return outcomePage(c, id, receipt, proposal !== undefined);
+  })
+  .post(`/holds/${receiptId}/deny`, async (c) => {
+    const id = c.req.param("id");
+    const { note, reason = "" } = await formOf(c);
+    if (reason.trim() === "") return holdPage(c, id, "Give a reason, so that the agent can tell the customer.");
+    const receipt = await sql.deny(c.var.session, id, reason.trim().replaceAll("\r\n", "\n"), note?.trim());
+    return outcomePage(c, id, receipt, false);
+  });
