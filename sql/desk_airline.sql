@@ -20,7 +20,7 @@ CREATE FUNCTION book(changes jsonb, task text = gen_random_uuid()) RETURNS text 
     || flights('GC1 10') || party(2) || changes, task);
 SELECT book('{"user_id": "ada"}');
 SELECT book(party(6));
-SELECT book(flights(list)) FROM unnest('{GC1 20,GC1 03,GC4 10}'::text[]) AS list;
+SELECT book(flights(list)) FROM unnest('{GC1 20,GC1 03,GC4 10,"GC2 10, GC1 11","GC1 10, GC5 11"}'::text[]) AS list;
 SELECT book('{"flight_type": "round_trip"}');
 SELECT book('{"cabin": "business", "nonfree_baggages": 0}' || party(4));
 SELECT book('{"payment_methods": [{"payment_id": "ada_card", "amount": 390}]}');
@@ -43,6 +43,8 @@ FROM (VALUES ('ADA1', 'economy', 'GC5 10', 'ada_card'),
              ('ADA1', 'economy', 'GC5 10, GC2 11', 'ada_certificate'),
              ('ADA1', 'business', 'GC5 10, GC2 11', 'ada_gift'),
              ('ADA1', 'economy', 'GC5 10, GC2 11', 'ada_gift'),
+             ('DEV1', 'economy', 'GC3 10', 'dev_card'),
+             ('DEV1', 'economy', 'GC1 10', 'dev_card'),
              ('BEN1', 'economy', 'GC1 10', 'ben_card'),
              ('BEN1', 'economy', 'GC5 10', 'ben_card'),
              ('CHO1', 'business', 'GC1 10, GC2 11', 'cho_card'),

@@ -84,7 +84,9 @@ def flights(number: str, day: str) -> list[dict[str, str]]:
 
 
 def booking(customer: str, number: str, day: str, method: str, size: int = 1) -> Call:
-    people = [{"first_name": f"No. {n}", "last_name": customer, "dob": "1990-01-01"} for n in range(size)]
+    people = [
+        {"first_name": f"No. {n}", "last_name": customer, "dob": "1990-01-01"} for n in range(size)
+    ]
     trip = {"origin": "PDX", "destination": "DEN", "flight_type": "one_way", "cabin": "business"}
     extras = {"total_baggages": 0, "nonfree_baggages": 0, "insurance": "no"}
     payments = [{"payment_id": f"{customer}_{method}", "amount": 600 * size}]
@@ -93,7 +95,11 @@ def booking(customer: str, number: str, day: str, method: str, size: int = 1) ->
 
 
 def change(customer: str, trip: str, number: str, day: str) -> Call:
-    wanted = {"cabin": "business", "flights": flights(number, day), "payment_id": f"{customer}_gift"}
+    wanted = {
+        "cabin": "business",
+        "flights": flights(number, day),
+        "payment_id": f"{customer}_gift",
+    }
     return customer, "update_reservation_flights", {"reservation_id": trip} | wanted
 
 
@@ -132,6 +138,39 @@ def expect(title: str, verdicts: list[str], wanted: dict[str, int]) -> None:
     tap.check(title, [] if Counter(verdicts) == wanted else [verdicts])
 
 
+def errands(customer: str, number: str, trip: str) -> list[Call]:
+    """Calls that commit, on one customer's rows and one flight's seats."""
+    gift = {"payment_method_id": f"{customer}_gift"}
+    lamp = {"item_ids": ["lamp-400"]}
+    brighter = gift | lamp | {"new_item_ids": ["lamp-900"]}
+    return [
+        booking(customer, number, DAYS[0], "card"),
+        change(customer, trip, number, DAYS[1]),
+        (customer, "cancel_reservation", {"reservation_id": trip}),
+        (customer, "modify_pending_order_payment", {"order_id": f"#{customer}-1"} | gift),
+        (customer, "modify_pending_order_items", {"order_id": f"#{customer}-2"} | brighter),
+        (customer, "return_delivered_order_items", {"order_id": f"#{customer}-7"} | gift | lamp),
+    ]
+
+
+def test_apart(first: Connection, second: Connection) -> None:
+    """A contract's first use may wait for open admissions, so each side first runs alone."""
+    for limit in "0", "10s":
+        verdicts = []
+        for agent, calls in (
+            (first, errands("ada", "GC1", "ADA2")),
+            (second, errands("cho", "GC5", "CHO2")),
+        ):
+            agent.query(f"BEGIN; SET LOCAL lock_timeout = '{limit}'")
+            for customer, operation, proposal in calls:
+                verdicts += agent.query(ADMIT, operation, json.dumps(proposal), customer)[0]
+            if limit == "0":
+                agent.query("ROLLBACK")
+    first.query("ROLLBACK")
+    second.query("ROLLBACK")
+    expect("customers on different flights do not wait for each other", verdicts, {"commit": 12})
+
+
 def test_known_races(db: Connection, agents: list[Connection]) -> None:
     rush = [booking(customer, "GC1", DAYS[0], "card") for customer in CUSTOMERS * 2]
     expect("eight want three seats", overlap(db, agents, rush), {"commit": 3, "seats_left": 5})
@@ -142,14 +181,26 @@ def test_known_races(db: Connection, agents: list[Connection]) -> None:
     swap = [change("ada", ada, "GC5", DAYS[1]), change("ben", ben, "GC1", DAYS[1])]
     expect("two customers swap flights", overlap(db, agents, swap), {"commit": 2})
 
-    brighter = {"item_ids": ["lamp-400"], "new_item_ids": ["lamp-900"], "payment_method_id": "ada_gift"}
-    spree = [("ada", "modify_pending_order_items", {"order_id": f"#ada-{n}"} | brighter) for n in (1, 2, 3)]
-    expect("a gift card covers one of three", overlap(db, agents, spree), {"commit": 1, "gift_card_covers": 2})
+    brighter = {
+        "item_ids": ["lamp-400"],
+        "new_item_ids": ["lamp-900"],
+        "payment_method_id": "ada_gift",
+    }
+    spree = [
+        ("ada", "modify_pending_order_items", {"order_id": f"#ada-{n}"} | brighter)
+        for n in (1, 2, 3)
+    ]
+    expect(
+        "a gift card covers one of three",
+        overlap(db, agents, spree),
+        {"commit": 1, "gift_card_covers": 2},
+    )
 
 
 def test() -> None:
     db, *agents = (Connection("") for _ in range(1 + AGENTS))
     db.query(SETUP)
+    test_apart(agents[0], agents[1])
     test_known_races(db, agents)
 
     dice, verdicts = random.Random(1), Counter[str]()

@@ -26,15 +26,15 @@ BROKEN = {
     ("retail", 106, 0): ("gift_card_covers", "$21.10 due from a gift card that has $17"),
     ("retail", 108, 0): ("another_item", "an item exchanged for itself"),
     ("airline", 10, 0): ("may_cancel", "uninsured economy, booked two weeks before"),
-    ("airline", 16, 0): ("compensation_due", "a delay, but the trip is neither changed nor cancelled"),
-    ("airline", 19, 0): ("makes_the_trip", "the destination changes from LGA to JFK"),
+    ("airline", 16, 0): ("compensation_due", "a delay, but no change or cancellation"),
+    ("airline", 19, 0): ("reaches_destination", "the destination changes from LGA to JFK"),
     ("airline", 19, 1): ("bags_counted", "a charge for bags within the allowance"),
     ("airline", 23, 1): ("bags_counted", "a charge for bags within the allowance"),
     ("airline", 26, 0): ("not_flown", "both flights have landed"),
     ("airline", 27, 0): ("not_flown", "both flights have landed"),
     ("airline", 34, 1): ("may_cancel", "uninsured economy, booked two weeks before"),
-    ("airline", 45, 0): ("compensation_due", "a delay, but the trip is neither changed nor cancelled"),
-    ("airline", 46, 0): ("compensation_due", "a delay, but the trip is neither changed nor cancelled"),
+    ("airline", 45, 0): ("compensation_due", "a delay, but no change or cancellation"),
+    ("airline", 46, 0): ("compensation_due", "a delay, but no change or cancellation"),
 }
 
 # The rules that stand for each error of the benchmark's tools. A tool charges for as many bags as the
@@ -118,8 +118,13 @@ def shape(schema: dict[str, Any]) -> Any:
 
 
 def test_arguments(db: Connection, folder: Path) -> None:
-    ours = {name: shape(json.loads(s)) for name, s in db.query("SELECT operation, schema FROM gate_contracts")}
-    tools = [tool for path in folder.glob("*/tools.json") for tool in json.loads(path.read_text("utf-8"))]
+    ours = {
+        name: shape(json.loads(s))
+        for name, s in db.query("SELECT operation, schema FROM gate_contracts")
+    }
+    tools = [
+        tool for path in folder.glob("*/tools.json") for tool in json.loads(path.read_text("utf-8"))
+    ]
     faults = [tool["name"] for tool in tools if ours.get(tool["name"]) != shape(tool["parameters"])]
     tap.check(f"{len(tools)} tools take the benchmark's arguments", faults)
 
@@ -128,7 +133,10 @@ def test_expected(desk: str, writes: list[Write]) -> list[str]:
     """Returns rows for the manual, as the functions below do."""
     found = {(desk, w.episode["task"], w.position): w.rules[0] for w in writes if w.refused}
     named = {place: rule for place, (rule, _) in BROKEN.items() if place[0] == desk}
-    tap.check(f"{desk}: every expected write commits, but those named", sorted(found.items() ^ named.items()))
+    tap.check(
+        f"{desk}: every expected write commits, but those named",
+        sorted(found.items() ^ named.items()),
+    )
     rows = [f"| {desk} | {len(writes)} | {len(writes) - len(found)} | {len(found)} |"]
     for rule, reason in dict.fromkeys(BROKEN[place] for place in named):
         places = [place for place in named if BROKEN[place] == (rule, reason)]
@@ -139,7 +147,9 @@ def test_expected(desk: str, writes: list[Write]) -> list[str]:
 
 def test_tool_refusals(writes: list[Write]) -> list[str]:
     refused = [w for w in writes if w.call["tool_error"]]
-    tap.check("no recorded write commits that its tool refused", [w for w in refused if not w.refused])
+    tap.check(
+        "no recorded write commits that its tool refused", [w for w in refused if not w.refused]
+    )
 
     # The two databases agree until the gate stops a write that the tool let through. A call that
     # fails its schema comes to no rule.
@@ -148,7 +158,9 @@ def test_tool_refusals(writes: list[Write]) -> list[str]:
         error = w.call["tool_error"]
         if error and w.run not in parted and w.reply["gate"] != "schema":
             alike += 1
-            if not any(words in error and rules & {*w.rules} for words, rules in TOOL_ERRORS.items()):
+            if not any(
+                words in error and rules & {*w.rules} for words, rules in TOOL_ERRORS.items()
+            ):
                 faults.append((w.run, error, w.rules))
         elif not error and w.refused:
             parted.add(w.run)
@@ -156,16 +168,24 @@ def test_tool_refusals(writes: list[Write]) -> list[str]:
     return [f"| refused by the tools | {len(refused)} | {sum(w.refused for w in refused)} |"]
 
 
-def count_stops(writes: list[Write], expected: list[Write], played: list[dict[str, Any]]) -> list[str]:
+def count_stops(
+    writes: list[Write], expected: list[Write], played: list[dict[str, Any]]
+) -> list[str]:
     passed = [w for w in writes if not w.call["tool_error"]]
     stopped = [w for w in passed if w.refused]
     broken = {w.meaning for w in expected if w.refused}
     sound = {w.meaning for w in expected if not w.refused}
     failed = [w for w in stopped if not w.episode["reward"]]
-    false = [w for w in stopped if w.meaning in sound or (w.episode["reward"] and w.meaning not in broken)]
+    false = [
+        w
+        for w in stopped
+        if w.meaning in sound or (w.episode["reward"] and w.meaning not in broken)
+    ]
 
     def row(title: str, rules: set[str]) -> str:
-        mine, in_failed, wrongly = ([w for w in ws if w.rules[0] in rules] for ws in (stopped, failed, false))
+        mine, in_failed, wrongly = (
+            [w for w in ws if w.rules[0] in rules] for ws in (stopped, failed, false)
+        )
         return f"| {title} | {len(mine)} | {len({w.run for w in in_failed})} | {len(wrongly)} |"
 
     rules = Counter(w.rules[0] for w in stopped)
