@@ -8,6 +8,7 @@
 
 #include "admit/watch.h"
 #include "base/settings.h"
+#include "citus/citus.h"
 #include "trigger/bypass.h"
 #include "trigger/reach.h"
 
@@ -19,6 +20,7 @@ void
 _PG_init(void)
 {
 	gck_bypass_init();
+	gck_citus_init();
 	gck_settings_define();
 	gck_reach_init();
 	gck_watch_init();

@@ -11,6 +11,7 @@
 
 #include "admit/inspect.h"
 #include "base/arguments.h"
+#include "citus/citus.h"
 
 /* How many arguments gate_admit has, and the first of those at the end whose default is NULL. */
 #define ADMIT_ARGUMENTS 9
@@ -51,16 +52,12 @@ gatecheck_admit_support(PG_FUNCTION_ARGS)
 	PG_RETURN_POINTER(call);
 }
 
-PG_FUNCTION_INFO_V1(gatecheck_admit);
-
 /* gate_admit(operation, proposal, context, key, repair_of, version, meta, task, reviewer) */
-Datum
-gatecheck_admit(PG_FUNCTION_ARGS)
+GCK_ROUTED_FUNCTION(gatecheck_admit, GCK_ROUTE_CONTEXT)
 {
 	LOCAL_FCINFO(padded, ADMIT_ARGUMENTS);
 	GckRequest request;
 
-	Assert(PG_NARGS() <= ADMIT_ARGUMENTS);
 	InitFunctionCallInfoData(*padded, fcinfo->flinfo, ADMIT_ARGUMENTS, InvalidOid, NULL, NULL);
 	for (int i = 0; i < ADMIT_ARGUMENTS; i++)
 		padded->args[i] = i < PG_NARGS() ? fcinfo->args[i] : (NullableDatum){0, true};
@@ -74,11 +71,8 @@ gatecheck_admit(PG_FUNCTION_ARGS)
 	return gck_receipt_result(fcinfo, gck_admit(&request));
 }
 
-PG_FUNCTION_INFO_V1(gatecheck_dry_run);
-
 /* gate_dry_run(operation, proposal, context, version) */
-Datum
-gatecheck_dry_run(PG_FUNCTION_ARGS)
+GCK_ROUTED_FUNCTION(gatecheck_dry_run, GCK_ROUTE_CONTEXT)
 {
 	GckRequest request;
 	GckReceipt *receipt;

@@ -13,6 +13,7 @@
 #include "utils/builtins.h"
 
 #include "admit/problem.h"
+#include "citus/citus.h"
 #include "ledger/record.h"
 #include "json/convert.h"
 #include "json/document.h"
@@ -332,20 +333,14 @@ answer(FunctionCallInfo fcinfo, bool reply)
 	PG_RETURN_TEXT_P(cstring_to_text(text));
 }
 
-PG_FUNCTION_INFO_V1(gatecheck_problem);
-
 /* gate_problem(receipt) */
-Datum
-gatecheck_problem(PG_FUNCTION_ARGS)
+GCK_ROUTED_FUNCTION(gatecheck_problem, GCK_ROUTE_RECEIPT)
 {
 	return answer(fcinfo, false);
 }
 
-PG_FUNCTION_INFO_V1(gatecheck_reply);
-
 /* gate_reply(receipt) */
-Datum
-gatecheck_reply(PG_FUNCTION_ARGS)
+GCK_ROUTED_FUNCTION(gatecheck_reply, GCK_ROUTE_RECEIPT)
 {
 	return answer(fcinfo, true);
 }

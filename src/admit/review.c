@@ -17,6 +17,7 @@
 #include "base/arguments.h"
 #include "base/settings.h"
 #include "catalog/privilege.h"
+#include "citus/citus.h"
 #include "ledger/ending.h"
 #include "ledger/tenant.h"
 #include "json/parse.h"
@@ -135,11 +136,8 @@ approve(GckRequest *request)
 	return receipt;
 }
 
-PG_FUNCTION_INFO_V1(gatecheck_approve);
-
 /* gate_approve(receipt, reviewer, note, proposal) */
-Datum
-gatecheck_approve(PG_FUNCTION_ARGS)
+GCK_ROUTED_FUNCTION(gatecheck_approve, GCK_ROUTE_ID)
 {
 	GckRequest request;
 	GckReceipt *outcome = begin_review(fcinfo, &request);
@@ -150,11 +148,8 @@ gatecheck_approve(PG_FUNCTION_ARGS)
 	return gck_receipt_result(fcinfo, approve(&request));
 }
 
-PG_FUNCTION_INFO_V1(gatecheck_deny);
-
 /* gate_deny(receipt, reviewer, note, reason) */
-Datum
-gatecheck_deny(PG_FUNCTION_ARGS)
+GCK_ROUTED_FUNCTION(gatecheck_deny, GCK_ROUTE_ID)
 {
 	GckRequest request;
 	GckReceipt *outcome = begin_review(fcinfo, &request);
@@ -170,12 +165,9 @@ gatecheck_deny(PG_FUNCTION_ARGS)
 		fcinfo, &gck_ending_deny(request.held, request.reviewer, request.note, reason)->receipt);
 }
 
-PG_FUNCTION_INFO_V1(gatecheck_dry_approve);
-
 /* gate_dry_approve(receipt, proposal): what the approval of a reviewer who has not voted would come
  * to. */
-Datum
-gatecheck_dry_approve(PG_FUNCTION_ARGS)
+GCK_ROUTED_FUNCTION(gatecheck_dry_approve, GCK_ROUTE_ID)
 {
 	GckRequest request = find_held(fcinfo);
 	GckReceipt *receipt;
@@ -196,11 +188,8 @@ gatecheck_dry_approve(PG_FUNCTION_ARGS)
 	return gck_receipt_result(fcinfo, receipt);
 }
 
-PG_FUNCTION_INFO_V1(gatecheck_reviewer);
-
 /* gate_reviewer(receipt) */
-Datum
-gatecheck_reviewer(PG_FUNCTION_ARGS)
+GCK_ROUTED_FUNCTION(gatecheck_reviewer, GCK_ROUTE_ID)
 {
 	GckRequest request = find_held(fcinfo);
 
@@ -208,14 +197,11 @@ gatecheck_reviewer(PG_FUNCTION_ARGS)
 		cstring_to_text(gck_privilege_reviewer(request.operation, request.held->key.tenant)));
 }
 
-PG_FUNCTION_INFO_V1(gatecheck_hold_history);
-
 /*
  * gate_hold_history(receipt): the rows of gate_history for the hold's task or key, oldest first, of
  * the operations that the current user may review or audit.
  */
-Datum
-gatecheck_hold_history(PG_FUNCTION_ARGS)
+GCK_ROUTED_FUNCTION(gatecheck_hold_history, GCK_ROUTE_ID)
 {
 	const GckRecord *held = find_held(fcinfo).held;
 	const GckKey *key = &held->key;

@@ -23,6 +23,7 @@
 #include "admit/turns.h"
 #include "admit/watch.h"
 #include "catalog/private.h"
+#include "citus/citus.h"
 
 /* The innermost admission whose phases are running. */
 typedef struct Watch
@@ -167,6 +168,8 @@ see_table(GckAdmission *admission, const QueryDesc *query, Oid relid, AclMode pr
 	bool reads = !only_inserts(plan, privileges) && trigger_depth() == watch.trigger_depth;
 	ListCell *cell;
 
+	if (gck_citus_is_active() && privileges != 0 && is_contended(relid))
+		relid = gck_citus_watched_table(relid, writes);
 	if (privileges == 0 || (!reads && !writes) || !is_contended(relid))
 		return;
 	if (reads && gck_takes_locks(admission) && IsolationUsesXactSnapshot() &&

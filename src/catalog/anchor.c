@@ -23,6 +23,7 @@
 #include "executor/spi.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
+#include "parser/parse_relation.h"
 #include "utils/acl.h"
 #include "utils/inval.h"
 #include "utils/rel.h"
@@ -32,6 +33,7 @@
 #include "catalog/anchor.h"
 #include "catalog/define.h"
 #include "catalog/private.h"
+#include "citus/citus.h"
 
 #define ANCHOR_SCHEMA "gatecheck_roles"
 
@@ -175,7 +177,7 @@ gatecheck_follow_roles(PG_FUNCTION_ARGS)
 
 	/* The queries below must see this command's rows. */
 	CommandCounterIncrement();
-	if (RelationGetRelid(trigger->tg_relation) == gck_private_relid("privilege"))
+	if (attnameAttNum(trigger->tg_relation, "privilege", false) != InvalidAttrNumber)
 		follow_grantee(operation, role);
 	else if (TRIGGER_FIRED_BY_DELETE(trigger->tg_event))
 		gck_anchor_set_owner(operation, InvalidOid);
@@ -228,15 +230,18 @@ gatecheck_settle_roles(PG_FUNCTION_ARGS)
 	if (!CALLED_AS_EVENT_TRIGGER(fcinfo))
 		elog(ERROR, "not called as an event trigger");
 	statement = ((EventTriggerData *) fcinfo->context)->parsetree;
-	gck_private_execute(
-		"UPDATE gatecheck.operation SET owner = gatecheck.owner(operation, owner) "
-		"WHERE owner <> gatecheck.owner(operation, owner); "
-		"INSERT INTO gatecheck.operation SELECT operation, gatecheck.owner(operation, NULL) "
-		"FROM (SELECT operation FROM gatecheck.version EXCEPT SELECT operation "
-		"FROM gatecheck.operation) AS unrecorded; "
-		"DELETE FROM gatecheck.revocation WHERE role NOT IN (SELECT oid FROM pg_roles)",
-		0, NULL);
-	if (!IsA(statement, DropOwnedStmt))
+
+	/* Citus publishes the shards that it moves, and each node has anchors of its own. */
+	if (!gck_citus_is_active())
+		gck_private_execute(
+			"UPDATE gatecheck.operation SET owner = gatecheck.owner(operation, owner) "
+			"WHERE owner <> gatecheck.owner(operation, owner); "
+			"INSERT INTO gatecheck.operation SELECT operation, gatecheck.owner(operation, NULL) "
+			"FROM (SELECT operation FROM gatecheck.version EXCEPT SELECT operation "
+			"FROM gatecheck.operation) AS unrecorded; "
+			"DELETE FROM gatecheck.revocation WHERE role NOT IN (SELECT oid FROM pg_roles)",
+			0, NULL);
+	if (!IsA(statement, DropOwnedStmt) || gck_citus_is_worker())
 		PG_RETURN_VOID();
 
 	foreach(cell, ((const DropOwnedStmt *) statement)->roles)

@@ -9,6 +9,7 @@
 
 #include "access/xact.h"
 #include "miscadmin.h"
+#include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 #include "utils/timestamp.h"
@@ -35,11 +36,16 @@ void
 gck_define_take_turn(const char *operation)
 {
 	/* A dump leaves out a row that names a dropped role; its anchor says whose it is now. */
-	gck_private_execute(
+	const GckValue *row = linitial(gck_private_execute(
 		"INSERT INTO gatecheck.operation AS o VALUES ($1, gatecheck.owner($1, NULL)) "
-		"ON CONFLICT (operation) DO UPDATE SET owner = gatecheck.owner($1, o.owner)",
-		GCK_VALUES(gck_text_value(operation)));
+		"ON CONFLICT (operation) DO UPDATE SET owner = o.owner RETURNING owner",
+		GCK_VALUES(gck_text_value(operation))));
+	Oid recorded = DatumGetObjectId(row->datum);
+
 	CommandCounterIncrement();
+	AcceptInvalidationMessages();
+	if (gck_anchor_owner(operation, recorded) != recorded)
+		gck_define_set_owner(operation, gck_anchor_owner(operation, recorded));
 }
 
 /* Looks up an operation that must be the current user's. */

@@ -18,6 +18,7 @@
 
 #include "base/arguments.h"
 #include "base/compat.h"
+#include "base/relcache.h"
 #include "catalog/anchor.h"
 #include "catalog/operation.h"
 #include "catalog/private.h"
@@ -210,7 +211,7 @@ gck_operation_find(const char *name)
 		HASHCTL control = {.keysize = GCK_MAX_OPERATION + 1, .entrysize = sizeof(Entry)};
 
 		entries = hash_create("gatecheck operations", 16, &control, HASH_ELEM | HASH_STRINGS);
-		CacheRegisterRelcacheCallback(note_change, 0);
+		gck_relcache_watch(note_change);
 		CacheRegisterSyscacheCallback(PROCNAMEARGSNSP, note_function_change, 0);
 	}
 	if (strlen(name) > GCK_MAX_OPERATION)

@@ -23,7 +23,9 @@
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
+#include "base/relcache.h"
 #include "catalog/private.h"
+#include "citus/citus.h"
 
 static uint64 generation = 1;
 static uint64 checked_at = 0;
@@ -100,7 +102,7 @@ gck_private_environment(void)
 		MemoryContextSwitchTo(caller);
 		if (environment == NULL)
 		{
-			CacheRegisterRelcacheCallback(note_relation_change, 0);
+			gck_relcache_watch(note_relation_change);
 			CacheRegisterSyscacheCallback(PROCOID, note_function_change, 0);
 		}
 		environment = created;
@@ -194,8 +196,10 @@ run(const char *sql, int count, const GckValue *parameters, bool read_only)
 		nulls[i] = parameters[i].isnull ? 'n' : ' ';
 	}
 
+	sql = gck_citus_translate(sql, GCK_CITUS_OWN_SHARDS | (read_only ? GCK_CITUS_OWN_CATALOG : 0));
 	gck_run_as_enter(&run_as, owner);
 	gck_run_as_impose_all(owner);
+	gck_citus_impose();
 	SPI_connect();
 	status = SPI_execute_with_args(sql, count, types, values, nulls, read_only, 0);
 	if (status < 0)

@@ -110,7 +110,7 @@ extern void gck_purity_check(Node *node, GckPurity purity);
 extern void gck_purity_check_literals(const GckCompiler *compiler, Node *analyzed);
 
 /* footprint.c */
-extern void gck_footprint_inspect(GckDraft *draft);
+extern void gck_footprint_inspect(const GckCompiler *compiler, GckDraft *draft);
 extern void gck_footprint_make(GckCompiler *compiler, const pg_uuid_t *version);
 
 /* rounding.c */

@@ -19,6 +19,7 @@
 #include "utils/syscache.h"
 
 #include "base/inheritance.h"
+#include "citus/citus.h"
 #include "contract/equality.h"
 #include "contract/footprint.h"
 #include "contract/tables.h"
@@ -334,13 +335,15 @@ gck_footprint_make(GckCompiler *compiler, const pg_uuid_t *version)
 
 /* Checks what a lock's, read's or effect's statement uses, and keeps it with its views expanded. */
 void
-gck_footprint_inspect(GckDraft *draft)
+gck_footprint_inspect(const GckCompiler *compiler, GckDraft *draft)
 {
 	bool effect = draft->step->kind == GCK_STEP_EFFECT;
 	ListCell *cell;
 
 	gck_tables_check_query(draft->query, effect ? GCK_TABLE_CONSULT : GCK_TABLE_JUDGE);
 	draft->rewritten = QueryRewrite(copyObject(draft->query));
+	if (gck_citus_is_active())
+		gck_citus_check_step(compiler, draft->rewritten);
 	foreach(cell, effect ? NIL : draft->rewritten)
 		gck_purity_check(lfirst(cell), GCK_STABLE);
 }

@@ -184,7 +184,7 @@ compile_statement(GckCompiler *compiler, GckDraft *draft, const char *argument)
 	scratch = MemoryContextSwitchTo(compiler->contract->ref.memory);
 	step->query = copyObject(query);
 	MemoryContextSwitchTo(scratch);
-	gck_footprint_inspect(draft);
+	gck_footprint_inspect(compiler, draft);
 	step->statement =
 		gck_statement_create(plans_for(compiler), query, text, step->kind == GCK_STEP_EFFECT);
 }

@@ -17,6 +17,7 @@
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
+#include "citus/citus.h"
 #include "contract/tables.h"
 
 /* Does Citus manage this table?  It lists each one in the first column of pg_dist_partition. */
@@ -40,15 +41,17 @@ gck_tables_is_distributed(Oid relid)
 	return found;
 }
 
-/* Raises if Citus manages the table.  Contracts, guards and attachments all ask here. */
+/* Raises if Citus manages the table.  See citus/citus.h for the uses that are supported. */
 void
 gck_tables_require_local(Oid relid)
 {
 	if (gck_tables_is_distributed(relid))
-		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("cannot use table \"%s\", which Citus manages", get_rel_name(relid)),
-				errdetail("Its rows are in shards, which this node's locks and triggers miss."),
-				errhint("Use a table that is not in Citus's metadata."));
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("cannot use table \"%s\", which Citus manages", get_rel_name(relid)),
+			errdetail("Its rows are in shards, which this node's locks and triggers miss."),
+			errhint(
+				"Contracts and guards can use tables that are sharded by tenant, after gate_distribute."));
 }
 
 /* Raises if this one table, leaving aside its descendants, cannot be used in that way. */
@@ -82,7 +85,8 @@ check_entry(const RangeTblEntry *entry, GckTableUse use)
 		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
 				errmsg("cannot use temporary table \"%s\"", get_rel_name(entry->relid)),
 				errhint("A contract serves every connection; use a permanent table."));
-	gck_tables_require_local(entry->relid);
+	if (!gck_citus_is_active())
+		gck_tables_require_local(entry->relid);
 	foreach(cell, descends ? find_all_inheritors(entry->relid, AccessShareLock, NULL)
 						   : list_make1_oid(entry->relid))
 		gck_tables_check(lfirst_oid(cell), use);

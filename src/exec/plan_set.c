@@ -17,6 +17,7 @@
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
+#include "base/relcache.h"
 #include "exec/plan_set.h"
 
 #define HASH_BIT(hash) (UINT64CONST(1) << ((hash) % 64))
@@ -124,7 +125,7 @@ watch_catalogs(void)
 
 	if (watching)
 		return;
-	CacheRegisterRelcacheCallback(relation_changed, 0);
+	gck_relcache_watch(relation_changed);
 	CacheRegisterSyscacheCallback(PROCOID, object_changed, 0);
 	CacheRegisterSyscacheCallback(TYPEOID, object_changed, 0);
 	for (size_t i = 0; i < lengthof(coarse_caches); i++)

@@ -30,6 +30,7 @@
 #include "utils/snapmgr.h"
 
 #include "base/compat.h"
+#include "citus/citus.h"
 #include "exec/deferred.h"
 #include "exec/replan.h"
 #include "exec/short/scan.h"
@@ -53,6 +54,7 @@ struct GckStatement
 	GckImposed imposed; /* for the executor; a short path knows its own */
 	GckShortPath *short_path;
 	GckReplanner *replanner; /* if set, there are no plans */
+	GckSharded *sharded;	 /* likewise */
 	bool point_lookup;
 	bool defers;
 };
@@ -110,6 +112,8 @@ plan_query(GckAnalysis *analysis, Query *query, const char *source)
 	gck_analyze_node(analysis, query);
 	plan = linitial(pg_plan_queries(list_make1(query), source, CURSOR_OPT_GENERIC_PLAN, NULL));
 	plan->jitFlags = PGJIT_NONE;
+	if (gck_citus_is_active())
+		gck_citus_check_plan(plan->rtable);
 
 	gck_plans_depend_on(analysis->plans, plan->relationOids, plan->invalItems);
 	if (plan->transientPlan)
@@ -246,9 +250,11 @@ gck_statement_create(GckPlans *plans, Query *query, const char *source, bool key
 	/* A plan that was made for a table while it was empty must do until it is next analyzed. */
 	keyed |= list_length(query->rtable) == 1 && !query->hasSubLinks;
 
-	if (!plans->generic)
+	if (gck_citus_is_active())
+		statement->sharded = gck_citus_shard_statement(plans, queries, source, keyed);
+	if (!plans->generic && statement->sharded == NULL)
 		statement->replanner = gck_replan_create(plans, query, queries, source, keyed);
-	if (statement->replanner != NULL)
+	if (statement->replanner != NULL || statement->sharded != NULL)
 		statement->imposed = GCK_IMPOSE_ALL;
 	else
 		plan_statement(statement, queries, keyed);
@@ -357,6 +363,15 @@ gck_statement_is_cheap(GckStatement *statement, ParamListInfo params)
 	ListCell *plan;
 	ListCell *cell;
 
+	if (statement->sharded != NULL)
+	{
+		GckOpenPlans *open;
+		bool cheap =
+			gck_statement_is_cheap(gck_citus_open_statement(statement->sharded, &open), params);
+
+		gck_plans_close(open);
+		return cheap;
+	}
 	if (statement->replanner != NULL)
 		return gck_replan_is_cheap(statement->replanner, params);
 	foreach(plan, statement->plans)
@@ -459,6 +474,16 @@ gck_statement_run(GckStatement *statement, ParamListInfo params, GckRowCallback 
 	GckOutput output = {callback, arg, CurrentMemoryContext, 0};
 
 	Assert(ActiveSnapshotSet());
+	if (statement->sharded != NULL)
+	{
+		GckOpenPlans *open;
+		GckStatement *own = gck_citus_open_statement(statement->sharded, &open);
+
+		output.count = gck_statement_run(own, params, callback, arg);
+		statement->point_lookup = own->point_lookup;
+		gck_plans_close(open);
+		return output.count;
+	}
 	if (statement->replanner != NULL)
 		return gck_replan_run(statement->replanner, params, callback, arg);
 	if (statement->short_path == NULL || !gck_short_run(statement->short_path, params, &output))

@@ -11,6 +11,7 @@
 
 #include "base/arguments.h"
 #include "catalog/privilege.h"
+#include "citus/citus.h"
 #include "ledger/ending.h"
 #include "ledger/owned.h"
 #include "ledger/tenant.h"
@@ -136,44 +137,80 @@ erase_fixtures(const GckValue *filter, GckValue ids)
 	}
 }
 
+/* Fills in a filter from the arguments of gate_forget. */
+static void
+read_filter(FunctionCallInfo fcinfo, GckValue *filter)
+{
+	const char *tenant = gck_optional_text(fcinfo, 0);
+
+	filter[OPERATIONS] = gck_owned_operations("gate_forget()");
+	filter[TENANT] = gck_tenant_value(tenant ? tenant : "");
+	filter[ACTOR] = gck_text_value(gck_optional_text(fcinfo, 1));
+	filter[TASK] = gck_text_value(gck_optional_text(fcinfo, 2));
+	filter[RECEIPTS] = (GckValue){UUIDARRAYOID, PG_GETARG_DATUM(3), PG_ARGISNULL(3)};
+	filter[TENANT].isnull = tenant == NULL;
+	if (tenant == NULL && filter[ACTOR].isnull && filter[TASK].isnull && filter[RECEIPTS].isnull)
+		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
+				errmsg("nothing is named to be forgotten"),
+				errhint("Pass a tenant, an actor, a task or receipts."));
+}
+
+/* Forgets the records that match; on Citus, those of one shard. */
+static Datum
+forget(PG_FUNCTION_ARGS)
+{
+	GckValue filter[FILTER_COUNT];
+	GckValue ids;
+
+	read_filter(fcinfo, filter);
+
+	/* Ending a hold makes another record, and so does a reviewer who gets to it first. */
+	do
+		ids = find_records(filter);
+	while (end_holds(ids));
+	if (!gck_citus_is_active())
+		erase_fixtures(filter, ids);
+	if (!filter[ACTOR].isnull && filter[TASK].isnull && filter[RECEIPTS].isnull)
+		erase_reviewer(filter);
+	PG_RETURN_INT64(erase_records(ids));
+}
+
+/* A shard's node cannot write the fixtures, and only it can tell which records match. */
+static void
+erase_distributed_fixtures(FunctionCallInfo fcinfo)
+{
+	GckValue filter[FILTER_COUNT];
+
+	read_filter(fcinfo, filter);
+	if (gck_private_select(
+			"SELECT FROM gatecheck.fixture WHERE" GCK_OWNED
+			"AND ($2 IS NULL OR tenant = $2::text) AND receipt IS NOT NULL AND proposal <> ''",
+			2, filter) == NIL)
+		return;
+	if (!filter[ACTOR].isnull || !filter[TASK].isnull || !filter[RECEIPTS].isnull)
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("cannot tell which captured fixtures to erase when the ledger is distributed"),
+			errhint(
+				"Forget the whole tenant, or first drop the fixtures that were captured from its receipts."));
+	erase_fixtures(filter, gck_pointer_value(UUIDARRAYOID, NULL));
+}
+
 PG_FUNCTION_INFO_V1(gatecheck_forget);
 
 /* gate_forget(tenant, actor, task, receipts): forgets the records that match all that are given. */
 Datum
 gatecheck_forget(PG_FUNCTION_ARGS)
 {
-	const char *tenant = gck_optional_text(fcinfo, 0);
-	GckValue filter[FILTER_COUNT] = {
-		[OPERATIONS] = gck_owned_operations("gate_forget()"),
-		[TENANT] = gck_tenant_value(tenant ? tenant : ""),
-		[ACTOR] = gck_text_value(gck_optional_text(fcinfo, 1)),
-		[TASK] = gck_text_value(gck_optional_text(fcinfo, 2)),
-		[RECEIPTS] = {UUIDARRAYOID, PG_GETARG_DATUM(3), PG_ARGISNULL(3)},
-	};
-	bool whole_actor = !filter[ACTOR].isnull && filter[TASK].isnull && filter[RECEIPTS].isnull;
-	GckValue ids;
-
-	filter[TENANT].isnull = tenant == NULL;
-	if (tenant == NULL && filter[ACTOR].isnull && filter[TASK].isnull && filter[RECEIPTS].isnull)
-		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
-				errmsg("nothing is named to be forgotten"),
-				errhint("Pass a tenant, an actor, a task or receipts."));
-
-	/* Ending a hold makes another record, and so does a reviewer who gets to it first. */
-	do
-		ids = find_records(filter);
-	while (end_holds(ids));
-	erase_fixtures(filter, ids);
-	if (whole_actor)
-		erase_reviewer(filter);
-	PG_RETURN_INT64(erase_records(ids));
+	if (!gck_citus_is_active())
+		return forget(fcinfo);
+	if (!gck_citus_is_delegated(fcinfo))
+		erase_distributed_fixtures(fcinfo);
+	return gck_citus_route(fcinfo, GCK_ROUTE_TENANT, forget);
 }
 
-PG_FUNCTION_INFO_V1(gatecheck_reset);
-
 /* gate_reset(operation): deletes the ledger of one operation, or of all that the caller owns. */
-Datum
-gatecheck_reset(PG_FUNCTION_ARGS)
+GCK_ROUTED_FUNCTION(gatecheck_reset, GCK_ROUTE_ALL)
 {
 	static const char *const tables[] = {"hold", "evidence", "receipt"};
 	const char *name = gck_optional_text(fcinfo, 0);

@@ -8,6 +8,7 @@
 #include "utils/timestamp.h"
 
 #include "base/settings.h"
+#include "citus/citus.h"
 #include "ledger/hold.h"
 #include "ledger/table.h"
 #include "ledger/tenant.h"
@@ -26,10 +27,12 @@ static const char *const columns[] = {
 static GckTable holds = GCK_TABLE("hold", columns);
 
 /* Tells listeners that the queue has changed.  Anyone may listen, so it says no more than that. */
-static void
-notify(void)
+void
+gck_hold_notify(void)
 {
-	if (gck_notify)
+	/* A transaction that has notified cannot be prepared, so the node that has the client does it.
+	 */
+	if (gck_notify && !gck_citus_serves_another())
 		Async_Notify("gatecheck_holds", NULL);
 }
 
@@ -57,7 +60,7 @@ gck_hold_insert(const GckRecord *record, const GckHold *hold)
 
 	Assert(record->receipt.action == GCK_ACTION_HOLD && hold->approvals_needed > 0);
 	gck_table_insert(&holds, row);
-	notify();
+	gck_hold_notify();
 }
 
 /* A row of SELECT_HOLD, as a GckHold. */
@@ -115,7 +118,7 @@ gck_hold_set_votes(const GckRecord *record, const Jsonb *votes, int needed)
 	Assert((int) JB_ROOT_COUNT(votes) < needed);
 	gck_table_run(&vote, GCK_VALUES(HOLD_KEY(record), gck_pointer_value(JSONBOID, votes),
 									gck_value(INT4OID, Int32GetDatum(needed))));
-	notify();
+	gck_hold_notify();
 }
 
 /* Makes evidence of a locked hold's proposal, unless it has some, so that an amendment keeps both
@@ -148,5 +151,5 @@ gck_hold_end(const GckRecord *record, const pg_uuid_t *outcome, const char *note
 		ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE),
 				errmsg("the hold was ended by one of its own effects"),
 				errhint("Do not review a hold from within its contract."));
-	notify();
+	gck_hold_notify();
 }

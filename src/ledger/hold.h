@@ -22,6 +22,7 @@ typedef struct GckHold
 	const pg_uuid_t *outcome; /* the receipt that ended it; only the votes are then left */
 } GckHold;
 
+extern void gck_hold_notify(void);
 extern void gck_hold_insert(const GckRecord *record, const GckHold *hold);
 extern GckHold *gck_hold_read(const GckRecord *record);
 extern GckHold *gck_hold_lock(const GckRecord *record);

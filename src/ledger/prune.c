@@ -22,6 +22,7 @@
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
+#include "citus/citus.h"
 #include "ledger/ending.h"
 #include "ledger/owned.h"
 
@@ -268,7 +269,7 @@ static int64
 run_stage(const Stage *stage, const Pruning *pruning, TimestampTz cutoff)
 {
 	GckValue operations = pruning->operations;
-	GckValue name = gck_text_value(stage->name);
+	GckValue name = gck_text_value(psprintf("%s%s", stage->name, gck_citus_shard_suffix()));
 	Span span = {pruning, .cutoff = timestamp_value(cutoff)};
 	const GckValue *mark;
 	int64 removed;
@@ -310,11 +311,8 @@ cutoff_argument(FunctionCallInfo fcinfo, int number, const char *name, Timestamp
 	return cutoff;
 }
 
-PG_FUNCTION_INFO_V1(gatecheck_prune);
-
 /* gate_prune(evidence, receipts, keys) */
-Datum
-gatecheck_prune(PG_FUNCTION_ARGS)
+GCK_ROUTED_FUNCTION(gatecheck_prune, GCK_ROUTE_ALL)
 {
 	TimestampTz now = GetCurrentTimestamp();
 	Pruning pruning = {

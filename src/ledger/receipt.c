@@ -10,6 +10,7 @@
 
 #include "base/arguments.h"
 #include "catalog/private.h"
+#include "citus/citus.h"
 #include "ledger/receipt.h"
 #include "json/builder.h"
 
@@ -74,6 +75,8 @@ gck_receipt_datum(const GckReceipt *receipt, Oid type)
 	}
 	tuple = heap_form_tuple(description, values, nulls);
 	ReleaseTupleDesc(description);
+	if (gck_citus_is_active())
+		gck_citus_note_receipt(receipt->id);
 	return HeapTupleGetDatum(tuple);
 }
 

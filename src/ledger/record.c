@@ -185,9 +185,12 @@ gck_record_insert(const GckRecord *record)
 bool
 gck_record_lost_key(const ErrorData *error)
 {
+	const char *suffix = gck_citus_shard_suffix();
+
 	return error->sqlerrcode == ERRCODE_UNIQUE_VIOLATION && error->table_name &&
-		   error->schema_name && strcmp(error->table_name, receipts.relation.name) == 0 &&
-		   strcmp(error->schema_name, GCK_PRIVATE_SCHEMA) == 0;
+		   error->schema_name &&
+		   strcmp(error->table_name, psprintf("%s%s", receipts.relation.name, suffix)) == 0 &&
+		   strcmp(error->schema_name, suffix[0] ? GCK_CITUS_SCHEMA : GCK_PRIVATE_SCHEMA) == 0;
 }
 
 /* The digest in a bytea column; NULL for a null. */
@@ -377,8 +380,7 @@ begin_history(Relation table, const GckKey *key, bool every_call, bool listed, S
 {
 	static GckPrivateRelation by_key = {"receipt_key"};
 	static GckPrivateRelation by_task = {"receipt_task"};
-	Relation index =
-		index_open(gck_private_relation(key->task ? &by_task : &by_key), RowExclusiveLock);
+	Relation index = index_open(gck_table_relid(key->task ? &by_task : &by_key), RowExclusiveLock);
 	StrategyNumber strategy = every_call ? BTGreaterEqualStrategyNumber : BTEqualStrategyNumber;
 	int call = every_call ? 0 : key->call;
 	AttrNumber count = key->task ? 4 : 5;
@@ -560,7 +562,7 @@ gck_record_find(const pg_uuid_t *id)
 	HeapTuple tuple;
 
 	ScanKeyInit(&key, receipts.numbers[ID], BTEqualStrategyNumber, F_UUID_EQ, PointerGetDatum(id));
-	scan = systable_beginscan(table, gck_private_relation(&index), true, SnapshotSelf, 1, &key);
+	scan = systable_beginscan(table, gck_table_relid(&index), true, SnapshotSelf, 1, &key);
 	tuple = systable_getnext(scan);
 	record = HeapTupleIsValid(tuple) ? read_record(gck_table_read(&receipts, table, tuple), tuple)
 									 : NULL;

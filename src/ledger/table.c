@@ -18,6 +18,7 @@
 #include "utils/snapmgr.h"
 
 #include "base/refcount.h"
+#include "citus/citus.h"
 #include "exec/plan.h"
 #include "ledger/table.h"
 
@@ -43,17 +44,30 @@ typedef struct Run
 	GckValue *row;
 } Run;
 
+/* One of the ledger's tables or indexes; on Citus, that of the running call's shard. */
+Oid
+gck_table_relid(GckPrivateRelation *relation)
+{
+	return gck_citus_is_active() ? gck_citus_ledger_relid(relation->name)
+								 : gck_private_relation(relation);
+}
+
 /* Opens a table for reading without SQL, and finds its columns if they may have moved. */
 Relation
 gck_table_open(GckTable *table, LOCKMODE lock)
 {
-	Relation relation = table_open(gck_private_relation(&table->relation), lock);
+	Relation relation = table_open(gck_table_relid(&table->relation), lock);
 
 	Assert(lock != NoLock && table->count <= GCK_TABLE_MAX_COLUMNS);
 
 	/* Taking the lock may have brought news of a change to the table. */
 	(void) gck_private_relation(&table->relation);
-	if (table->numbered_at == table->relation.generation)
+	if (gck_citus_is_active() && RelationGetRelid(relation) == table->relation.relid)
+		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+				errmsg("could not serialize access due to a concurrent gate_distribute"),
+				errhint("Retry the transaction."));
+	if (table->numbered_at == table->relation.generation &&
+		table->numbered_for == RelationGetRelid(relation))
 		return relation;
 	for (int i = 0; i < table->count; i++)
 	{
@@ -63,6 +77,7 @@ gck_table_open(GckTable *table, LOCKMODE lock)
 				 table->columns[i]);
 	}
 	table->numbered_at = table->relation.generation;
+	table->numbered_for = RelationGetRelid(relation);
 	return relation;
 }
 
@@ -119,7 +134,7 @@ analyze(const char *sql, const Run *run)
 static void
 prepare(const Run *run, const GckEnvironment *owner)
 {
-	const char *sql = run->table ? insert_text(run) : run->sql;
+	const char *sql = gck_citus_translate(run->table ? insert_text(run) : run->sql, 0);
 	GckPrepared *prepared = gck_refcount_create(sizeof(GckPrepared), sql);
 	MemoryContext caller = MemoryContextSwitchTo(prepared->ref.memory);
 	Query *query;

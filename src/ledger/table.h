@@ -25,6 +25,7 @@ typedef struct GckTable
 
 	AttrNumber numbers[GCK_TABLE_MAX_COLUMNS]; /* of the columns; gck_table_open() sets them */
 	uint64 numbered_at;
+	Oid numbered_for;
 	struct GckPrepared *insert;
 } GckTable;
 
@@ -40,6 +41,7 @@ typedef struct GckTableStatement
 	struct GckPrepared *prepared;
 } GckTableStatement;
 
+extern Oid gck_table_relid(GckPrivateRelation *relation);
 extern Relation gck_table_open(GckTable *table, LOCKMODE lock);
 extern GckValue *gck_table_read(const GckTable *table, Relation relation, HeapTuple tuple);
 extern void gck_table_insert(GckTable *table, const GckValue *row);

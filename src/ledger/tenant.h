@@ -12,27 +12,31 @@
 #include "utils/fmgroids.h"
 
 #include "catalog/private.h"
+#include "citus/citus.h"
 
 /* The value to store in a "tenant" column, or to compare one with. */
 static inline GckValue
 gck_tenant_value(const char *tenant)
 {
 	Assert(tenant != NULL);
-	return gck_text_value(tenant);
+	return gck_citus_is_active() ? gck_citus_tenant_value(tenant) : gck_text_value(tenant);
 }
 
 /* The tenant that a stored value stands for. */
 static inline const char *
 gck_tenant_name(GckValue stored)
 {
-	return gck_value_text(stored);
+	return stored.type == TEXTOID ? gck_value_text(stored) : gck_citus_tenant_name(stored);
 }
 
 /* Makes the scan key that finds a tenant in this column of an index. */
 static inline void
 gck_tenant_scan_key(ScanKey key, AttrNumber column, const char *tenant)
 {
-	ScanKeyInit(key, column, BTEqualStrategyNumber, F_TEXTEQ, gck_tenant_value(tenant).datum);
+	if (gck_citus_is_active())
+		gck_citus_tenant_scan_key(key, column, tenant);
+	else
+		ScanKeyInit(key, column, BTEqualStrategyNumber, F_TEXTEQ, gck_tenant_value(tenant).datum);
 }
 
 #endif

@@ -12,6 +12,7 @@
 #include "base/arguments.h"
 #include "catalog/private.h"
 #include "catalog/privilege.h"
+#include "citus/citus.h"
 #include "provider/calls.h"
 
 /* The elements, which are passed by reference, that are not null. */
@@ -71,11 +72,8 @@ read_ignored(GckCalls *calls, FunctionCallInfo fcinfo)
 	}
 }
 
-PG_FUNCTION_INFO_V1(gatecheck_admit_response);
-
 /* gate_admit_response(operations, provider, response, ...): one row for each call. */
-Datum
-gatecheck_admit_response(PG_FUNCTION_ARGS)
+GCK_ROUTED_FUNCTION(gatecheck_admit_response, GCK_ROUTE_RESPONSE)
 {
 	const GckProvider *provider = gck_provider_get(gck_required_text(fcinfo, 1));
 	text *response = PG_ARGISNULL(2) ? cstring_to_text("") : PG_GETARG_TEXT_PP(2);

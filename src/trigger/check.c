@@ -18,6 +18,7 @@
 #include "base/subtransaction.h"
 #include "catalog/private.h"
 #include "catalog/privilege.h"
+#include "citus/citus.h"
 #include "contract/compiler.h"
 #include "contract/tables.h"
 #include "trigger/attachment.h"
@@ -171,7 +172,8 @@ problem_of(Oid relid, const GckTrigger *gate)
 		return "names no enforced operation";
 	if (!gate->fires)
 		return "has a disabled trigger";
-	if (gck_tables_is_distributed(relid))
+	if (gck_tables_is_distributed(relid) &&
+		!(gck_citus_is_active() && gck_citus_is_colocated(relid)))
 		return "is on a table that Citus manages";
 	foreach(cell, gate->roles)
 	{

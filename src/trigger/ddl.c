@@ -40,6 +40,7 @@
 #include "base/subtransaction.h"
 #include "catalog/define.h"
 #include "catalog/private.h"
+#include "citus/citus.h"
 #include "trigger/check.h"
 
 /* The name that an object had, or has. */
@@ -388,6 +389,11 @@ check_touched(void)
 			add_dependents(address);
 	}
 	if (touched->names == NIL || gck_subtransaction(require_extension, NULL) != NULL)
+		return;
+
+	/* A worker gets a transaction's commands through several connections; the coordinator checks.
+	 */
+	if (gck_citus_is_worker())
 		return;
 	versions = gck_private_select(text_queries[VERSIONS], 0, NULL);
 	if (versions == NIL)

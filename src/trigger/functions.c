@@ -21,6 +21,7 @@
 #include "base/inheritance.h"
 #include "catalog/private.h"
 #include "catalog/privilege.h"
+#include "citus/citus.h"
 #include "trigger/attachment.h"
 #include "trigger/guard.h"
 #include "trigger/install.h"
@@ -191,6 +192,10 @@ gatecheck_attach(PG_FUNCTION_ARGS)
 	List *tree;
 	Relation table;
 
+	if (gck_citus_is_active())
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("cannot attach a table when the ledger is distributed"),
+				errhint("Guard the table, and write it with gate_admit."));
 	if (source.renamed)
 		gck_check_object("former_names", source.renamed);
 	gck_privilege_require_owner(gck_operation_get(source.operation));

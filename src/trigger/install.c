@@ -22,6 +22,7 @@
 
 #include "base/inheritance.h"
 #include "catalog/private.h"
+#include "citus/citus.h"
 #include "contract/tables.h"
 #include "trigger/guard.h"
 #include "trigger/install.h"
@@ -298,6 +299,13 @@ condition_of(const GckTrigger *trigger)
 	return psprintf("gatecheck.binds('{%s}')%s%s", roles, when ? " AND " : "", when ? when : "");
 }
 
+/* Is it a table whose triggers Citus keeps on every shard? */
+static bool
+is_sharded(Oid relid)
+{
+	return gck_citus_is_active() && gck_citus_is_colocated(relid);
+}
+
 /*
  * CREATE TRIGGER <name> <events> ON <table> FOR EACH ROW WHEN (...)
  *		EXECUTE FUNCTION gatecheck.<function>(<arguments>)
@@ -325,6 +333,8 @@ create_on(Oid relid, const GckTrigger *trigger, const char *name, char firing)
 	CreateTriggerFiringOn(create, sql, relid, InvalidOid, InvalidOid, InvalidOid, InvalidOid,
 						  InvalidOid, NULL, false, false, firing);
 	CommandCounterIncrement();
+	if (is_sharded(relid))
+		gck_citus_spread_trigger(get_trigger_oid(relid, name, false));
 }
 
 /* Does the table lack this trigger?  Raises if it cannot have it, or has one that differs. */
@@ -338,7 +348,8 @@ needs_trigger(Oid relid, const GckTrigger *trigger)
 				errmsg("cannot gate foreign table \"%s\"", get_rel_name(relid)),
 				errdetail("Its rows can be written on the other server."),
 				errhint("Keep a gated table's partitions and children on this server."));
-	gck_tables_require_local(relid);
+	if (!is_sharded(relid))
+		gck_tables_require_local(relid);
 	existing = gck_trigger_find(gck_triggers_of_relid(relid), trigger->kind, trigger->column);
 	if (existing &&
 		(strcmp(argument_list(existing->arguments), argument_list(trigger->arguments)) != 0 ||
@@ -389,7 +400,10 @@ gck_trigger_drop(const List *tree, GckTriggerKind kind, const char *column)
 		if (trigger == NULL || trigger->is_clone)
 			continue;
 		ObjectAddressSet(address, TriggerRelationId, trigger->oid);
-		performDeletion(&address, DROP_RESTRICT, PERFORM_DELETION_INTERNAL);
+		if (is_sharded(lfirst_oid(cell)))
+			gck_citus_drop_trigger(lfirst_oid(cell), trigger->name);
+		else
+			performDeletion(&address, DROP_RESTRICT, PERFORM_DELETION_INTERNAL);
 		CommandCounterIncrement();
 	}
 }

@@ -35,6 +35,8 @@
 
 #include "admit/inspect.h"
 #include "base/compat.h"
+#include "base/relcache.h"
+#include "citus/citus.h"
 #include "contract/tables.h"
 #include "trigger/install.h"
 #include "trigger/reach.h"
@@ -216,7 +218,11 @@ check_tree(Reach *reach, Oid relid, int events)
 	ListCell *cell;
 
 	check_stack_depth();
-	gck_tables_require_local(relid);
+
+	/* A step's own statement runs on shards, though gate_check asks about the table that it names.
+	 */
+	if (gck_effects_current() != NULL || !gck_citus_is_active())
+		gck_tables_require_local(relid);
 
 	/* A row that changes partition is deleted and inserted.  No row is inserted into an heir. */
 	if (partitioned && (events & TRIGGER_TYPE_UPDATE))
@@ -346,7 +352,7 @@ gck_reach_init(void)
 	ExecutorCheckPerms_hook = check_statement;
 	next_access_hook = object_access_hook;
 	object_access_hook = check_truncate;
-	CacheRegisterRelcacheCallback(relation_changed, 0);
+	gck_relcache_watch(relation_changed);
 	CacheRegisterSyscacheCallback(PROCOID, catalog_changed, 0);
 	CacheRegisterSyscacheCallback(AUTHOID, catalog_changed, 0);
 	CacheRegisterSyscacheCallback(AUTHMEMROLEMEM, catalog_changed, 0);

@@ -16,6 +16,7 @@
 #include "utils/snapmgr.h"
 
 #include "catalog/private.h"
+#include "citus/citus.h"
 #include "ledger/view/view.h"
 
 /* 18 dropped "execute_once". */
@@ -77,7 +78,7 @@ write_query(ViewScan *scan, const ForeignScan *plan)
 			appendStringInfo(&sql, " AND %s", strVal(lfirst(cell)));
 	}
 	appendStringInfoString(&sql, strVal(list_nth(plan->fdw_private, GCK_VIEW_ORDER)));
-	scan->sql = sql.data;
+	scan->sql = gck_citus_translate(sql.data, 0);
 
 	scan->parameters = makeParamList(list_length(parameters));
 	foreach(cell, parameters)
@@ -161,7 +162,9 @@ start(ViewScan *scan)
 	MemoryContext caller = MemoryContextSwitchTo(scan->node->ss.ps.state->es_query_cxt);
 
 	Assert(scan->running == NULL);
-	if (scan->starts < 2)
+
+	/* Citus puts the values into its plan. */
+	if (scan->starts < 2 || gck_citus_is_active())
 	{
 		scan->plan = plan_query(scan);
 		scan->starts++;
@@ -184,6 +187,8 @@ gck_view_next(ForeignScanState *node)
 	if (scan->running == NULL)
 		bind_values(scan);
 	gck_run_as_enter(&run_as, scan->owner);
+	if (scan->running == NULL)
+		gck_citus_impose();
 	PushActiveSnapshot(node->ss.ps.state->es_snapshot);
 	if (scan->running == NULL)
 		start(scan);
