@@ -10,6 +10,7 @@
 #include "catalog/define.h"
 #include "catalog/private.h"
 #include "catalog/privilege.h"
+#include "citus/citus.h"
 #include "trigger/check.h"
 
 /* Adds the ids of an operation's retired versions that gate_define would no longer accept. */
@@ -26,6 +27,22 @@ add_broken(ArrayBuildState *ids, const GckOperation *operation)
 			gck_check_version(operation->name, version->name, true) != NULL)
 			accumArrayResult(ids, PointerGetDatum(&version->id), false, UUIDOID, ids->mcontext);
 	}
+}
+
+/* The call of gatecheck.export().  Citus cannot plan its body, so there that is run as our own SQL.
+ */
+static const char *
+export_query(void)
+{
+	const GckValue *body;
+
+	if (!gck_citus_is_active())
+		return "SELECT gatecheck.export($1, $2, $3)";
+	body = linitial(gck_private_select(
+		"SELECT prosrc FROM pg_proc WHERE oid = 'gatecheck.export'::regproc", 0, NULL));
+	return psprintf(
+		"SELECT (%s) FROM (SELECT $1, $2, $3) AS arguments (operations, broken, default_context)",
+		gck_value_text(*body));
 }
 
 PG_FUNCTION_INFO_V1(gatecheck_export);
@@ -56,7 +73,7 @@ gatecheck_export(PG_FUNCTION_ARGS)
 		add_broken(broken, operation);
 	}
 	rows = gck_private_select(
-		"SELECT gatecheck.export($1, $2, $3)",
+		export_query(),
 		GCK_VALUES(gck_value(TEXTARRAYOID, makeArrayResult(names, CurrentMemoryContext)),
 				   gck_value(UUIDARRAYOID, makeArrayResult(broken, CurrentMemoryContext)),
 				   gck_text_value(gck_default_context)));
