@@ -72,3 +72,28 @@ SELECT send('lamp', 't', '{"id": 1, "lit": false, "n": 1}', '{"id": 1, "lit": fa
 SELECT FROM gate_define('visit and note', '1', :'schema', ARRAY[:room,
     gate_effect($$SELECT action FROM gate_admit('read', format('{"id": %s}', p.id), task => 'nested')$$)]);
 SELECT r.action, r.result FROM unnest('{1, 2}'::int[]) AS id, gate_admit('visit and note', format('{"id": %s}', id), task => 'nested') AS r;
+
+-- A gate_lock_all that finds no row is about what it searched for. So is the call that left it none.
+CREATE TABLE bills (floor int);
+UPDATE rooms SET lit = floor = 0;
+SELECT FROM gate_define('darken', '1', :'schema', ARRAY[gate_lock_all('r', 'rooms', 'r.floor = p.id AND r.lit', 'true'),
+    gate_rule('dim', 'policy', 'p.n IS NULL'),
+    gate_effect('UPDATE rooms SET lit = false WHERE id = r.id'), gate_effect('INSERT INTO bills VALUES (p.id)')]);
+SELECT send('darken', 'dark', '{"id": 0}', '{"id": 0, "s": "again"}', '{"id": 1}', '{"id": 2}', '{"id": 1, "s": "again"}');
+UPDATE rooms SET lit = true WHERE id = 3;
+SELECT send('darken', 'dark', '{"id": 1, "s": "a new row"}');
+SELECT array_agg(floor ORDER BY floor) FROM bills;
+
+-- A row that joins it holds the proposal again. In a task, where that row may have had its effect, it ends the hold.
+UPDATE rooms SET lit = id = 1;
+SELECT id AS keyed FROM gate_admit('darken', '{"id": 0, "n": 1}', key => 'dark') \gset
+SELECT id AS tasked FROM gate_admit('darken', '{"id": 0, "n": 1}', task => 'darker') \gset
+UPDATE rooms SET lit = true;
+SELECT r.action, r.code FROM unnest(ARRAY[:'keyed', :'tasked']::uuid[]) AS h, gate_approve(h, 'ann') AS r;
+
+-- An amendment cannot leave its target by leaving the lock out.
+SELECT FROM gate_define('charge', '1', :'schema', ARRAY[
+    gate_lock('r', 'rooms', 'r.id = p.id', 'true', only_if => 'p.id IS NOT NULL'),
+    gate_rule('small', 'policy', 'p.n < 5'), gate_effect('INSERT INTO bills VALUES (p.n)')]);
+SELECT send('charge', 'c', '{"n": 1}', '{"id": 1, "n": 9}');
+SELECT r.code FROM gate_holds AS h, gate_approve(h.id, 'ann', proposal => '{"n": 2}') AS r WHERE h.task = 'c';

@@ -125,8 +125,11 @@ typedef struct GckTurns
 /* What the call is about. */
 typedef struct GckTarget
 {
-	List *names; /* of StringInfo */
-	bool known;	 /* otherwise a gate failed first, and the names are those found until then */
+	List *names;	/* of StringInfo */
+	bool known;		/* otherwise a gate failed first, and the names are those found until then */
+	bytea *digests; /* of the names; NULL until they are needed */
+	bool is_search; /* they come from a gate_lock_all */
+	List *searches; /* the names of those of its searches that found rows */
 } GckTarget;
 
 /* The step that is running, if one is. */
@@ -155,6 +158,10 @@ typedef struct GckReview
 	bool new_rule;		 /* an approval fails a rule that did not hold it */
 	GckHold hold;		 /* what a new hold would show, and the votes that count */
 	bool only_votes;	 /* the verdict is that the same hold goes on waiting, with those votes */
+
+	/* An approval's values are read again after its effects, as the rows would be without those. */
+	bool has_written;
+	CommandId before_effects;
 } GckReview;
 
 /* What goes into the receipt and its evidence.  The gate that failed is in the receipt. */

@@ -10,8 +10,10 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "catalog/pg_collation.h"
 #include "catalog/pg_type.h"
+#include "mb/pg_wchar.h"
 #include "utils/builtins.h"
 #include "utils/formatting.h"
 #include "utils/lsyscache.h"
@@ -30,6 +32,11 @@
  */
 #define SCOPE_KEYS "keys"
 
+/* Tabs and line ends; and in UTF-8 the soft hyphen, the marks of zero width and the byte order
+ * mark. */
+#define CONTROLS "\t\n\v\f\r"
+#define INVISIBLES "\u00AD\u200B\u200C\u200D\u200E\u200F\u2060\uFEFF"
+
 /* How the values of an approval compare with those that its reviewer saw. */
 typedef enum Likeness
 {
@@ -38,13 +45,23 @@ typedef enum Likeness
 	CHANGED
 } Likeness;
 
-/* Names are typed by people, so neither letter case nor outer spaces make another person. */
+/*
+ * Names are typed and pasted by people.  Letter case, outer spaces, invisible characters and the
+ * way in which an accent is encoded do not make another person.
+ */
 const char *
 gck_approval_fold_name(const char *name)
 {
-	char *trimmed = TextDatumGetCString(DirectFunctionCall1(btrim1, CStringGetTextDatum(name)));
+	bool is_unicode = GetDatabaseEncoding() == PG_UTF8;
+	Datum folded = CStringGetTextDatum(name);
 
-	return str_tolower(trimmed, strlen(trimmed), DEFAULT_COLLATION_OID);
+	if (is_unicode)
+		folded = DirectFunctionCall2(unicode_normalize_func, folded, CStringGetTextDatum("NFKC"));
+	folded = DirectFunctionCall3(translate, folded,
+								 CStringGetTextDatum(is_unicode ? CONTROLS INVISIBLES : CONTROLS),
+								 CStringGetTextDatum(""));
+	name = TextDatumGetCString(DirectFunctionCall1(btrim1, folded));
+	return str_tolower(name, strlen(name), DEFAULT_COLLATION_OID);
 }
 
 /* The tables that a contract locks for update, with their key columns. */
@@ -101,7 +118,7 @@ void
 gck_approval_check_target(GckAdmission *admission)
 {
 	const GckRecord *held = admission->request->held;
-	const bytea *target = admission->record.target;
+	const bytea *target = admission->target.digests;
 
 	Assert(held != NULL && !gck_failed(admission));
 
@@ -109,7 +126,13 @@ gck_approval_check_target(GckAdmission *admission)
 	if (!gck_takes_locks(admission))
 		gck_scope_check(admission);
 	if (gck_failed(admission) || held->target == NULL ||
-		gck_digests_count_within(target, held->target) == gck_digests_count(target))
+		(gck_target_meets(target, held->target) &&
+		 gck_digests_count_within(target, held->target) == gck_digests_count(target)))
+		return;
+
+	/* New rows of a gate_lock_all hold it again, unless another call may have had them. */
+	if (admission->target.is_search && !admission->request->amended && held->key.task == NULL &&
+		held->place == 0)
 		return;
 
 	/* Another version, or another key, may give the same call's target another name. */
@@ -347,6 +370,7 @@ gck_approval_decide(GckAdmission *admission)
 	GckReview *review = &admission->verdict.review;
 
 	Assert(admission->record.receipt.gate >= GCK_GATE_POLICY);
+	review->before_effects = GetCurrentCommandId(false);
 	if (review->failures.state && !admission->request->unqueued)
 	{
 		const Jsonb *values = describe_hold(admission);
@@ -358,6 +382,23 @@ gck_approval_decide(GckAdmission *admission)
 	}
 	else if (admission->request->hold)
 		check_unheld(admission);
+}
+
+/*
+ * Has someone changed a row that an approval's effects read for themselves, since it was compared?
+ * No lock keeps the application's own SQL from that, and an effect may wait long before it reads.
+ */
+bool
+gck_approval_was_overtaken(GckAdmission *admission)
+{
+	const Jsonb *values;
+
+	if (admission->request->hold == NULL || gck_failed(admission) || IsolationUsesXactSnapshot())
+		return false;
+	admission->verdict.review.has_written = true;
+	values = gck_shown_row_values(admission, admission->contract->effects);
+	admission->running.step = NULL;
+	return compare_values(admission, values) == CHANGED;
 }
 
 /*

@@ -365,6 +365,6 @@ gck_key_finish(GckAdmission *admission)
 {
 	/* An amendment of a hold must keep to its target. */
 	if (admission->record.receipt.gate == GCK_GATE_POLICY && admission->target.known)
-		admission->record.target = gck_digests_of(admission->target.names);
+		gck_target_record(admission);
 	return gck_task_finish(admission);
 }

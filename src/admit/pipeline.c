@@ -21,6 +21,7 @@
 #include "tcop/utility.h"
 #include "utils/snapmgr.h"
 
+#include "admit/approval.h"
 #include "admit/key.h"
 #include "admit/phases.h"
 #include "admit/task.h"
@@ -165,7 +166,7 @@ find_to_record(GckAdmission *admission)
 	gck_observe(admission);
 	if (gck_failed(admission))
 		return GCK_PROCEED;
-	if (gck_phase_apply(admission) == GCK_START_OVER)
+	if (gck_phase_apply(admission) == GCK_START_OVER || gck_approval_was_overtaken(admission))
 		return GCK_START_OVER;
 	return gck_failed(admission) ? GCK_PROCEED : record(admission);
 }

@@ -10,17 +10,20 @@
 
 #include "nodes/nodeFuncs.h"
 #include "utils/lsyscache.h"
+#include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
 #include "admit/approval.h"
 #include "admit/row.h"
 #include "admit/step.h"
 #include "base/retry.h"
-#include "base/settings.h"
 
 /* The largest value that is given whole: if every element has one, and otherwise. */
 #define MAX_PER_ELEMENT 8192
 #define MAX_SINGLE ((Size) 16 * 1024 * 1024)
+
+/* The most rows of one run of a preview that are given whole. */
+#define MAX_SHOWN_ROWS 1000
 
 /* Adds one value, or {"sha256": ...} if it is too large. */
 static void
@@ -77,71 +80,146 @@ gck_shown_add_selected(GckBuilder *builder, const GckAdmission *admission,
 	}
 }
 
-/* The rows of a preview, as they are added to an array. */
+/* The rows of one run of a preview. */
 typedef struct Previewing
 {
-	GckBuilder *builder;
 	GckAdmission *admission;
-	const Query *query;
-	int rows;
+	const GckOwnRead *preview;
+	MemoryContext scratch;
+	List *rows; /* of Jsonb, while they are few enough to be shown */
+	int64 count;
+	uint64
+		sum[GCK_DIGEST_LENGTH / sizeof(uint64)]; /* of their digests, so that order is no matter */
 } Previewing;
 
-/* Adds one row of a preview, as an object. */
+/* Notes one row of a preview.  A GckRowCallback. */
 static bool
-add_previewed_row(void *arg, const Datum *values, const bool *nulls)
+note_previewed_row(void *arg, const Datum *values, const bool *nulls)
 {
 	Previewing *previewing = arg;
+	MemoryContext caller = MemoryContextSwitchTo(previewing->scratch);
+	StringInfo text = makeStringInfo();
+	GckBuilder builder = {0};
+	uint64 words[lengthof(previewing->sum)];
+	Jsonb *row;
 	ListCell *cell;
 
-	gck_build_object(previewing->builder, NULL);
-	foreach(cell, previewing->query->targetList)
+	gck_build_object(&builder, NULL);
+	foreach(cell, previewing->preview->query->targetList)
 	{
 		const TargetEntry *column = lfirst(cell);
 		int i = column->resno - 1;
 
 		if (!column->resjunk)
-			add_computed(previewing->builder, previewing->admission, column->resname,
+			add_computed(&builder, previewing->admission, column->resname,
 						 exprType((Node *) column->expr), values[i], nulls[i], MAX_PER_ELEMENT);
 	}
-	gck_build_end(previewing->builder);
-	return ++previewing->rows <= gck_max_elements;
+	row = gck_build_finish(&builder);
+	gck_json_canonical(text, gck_json_root(row));
+	gck_digest(text->data, text->len, (GckDigest *) words);
+	for (size_t i = 0; i < lengthof(words); i++)
+		previewing->sum[i] += words[i];
+
+	MemoryContextSwitchTo(caller);
+	if (++previewing->count <= MAX_SHOWN_ROWS && previewing->preview->is_shown)
+		previewing->rows = lappend(previewing->rows, DatumGetJsonbPCopy(JsonbPGetDatum(row)));
+	MemoryContextReset(previewing->scratch);
+	return true;
 }
 
-/* Adds the rows that an effect, or a column of a read, takes its values from; if there are any. */
-static void
-add_preview(GckBuilder *builder, GckAdmission *admission, const char *name, const GckStep *step,
-			int position)
+/* list_sort() comparator for documents. */
+static int
+order_rows(const ListCell *a, const ListCell *b)
 {
-	Query *query = gck_preview_of(admission->contract, step, position);
-	GckStep *running;
+	return gck_json_compare(gck_json_root(lfirst(a)), gck_json_root(lfirst(b)));
+}
+
+/* Runs the selected preview.  Adds its rows in order, or else one {"sha256": ...}. */
+static void
+add_previewed_rows(GckBuilder *builder, GckAdmission *admission, const GckOwnRead *preview)
+{
+	Previewing previewing = {
+		admission, preview,
+		AllocSetContextCreate(CurrentMemoryContext, "gatecheck preview", ALLOCSET_DEFAULT_SIZES)};
+	ListCell *cell;
+
+	gck_statement_run(admission->running.step->statement, admission->bindings.params,
+					  note_previewed_row, &previewing);
+	MemoryContextDelete(previewing.scratch);
+	if (previewing.count == list_length(previewing.rows))
+	{
+		list_sort(previewing.rows, order_rows);
+		foreach(cell, previewing.rows)
+			gck_build_json(builder, NULL, gck_json_root(lfirst(cell)));
+		return;
+	}
+	gck_build_object(builder, NULL);
+	gck_build_string(builder, "sha256", gck_digest_hex((GckDigest *) previewing.sum));
+	gck_build_end(builder);
+}
+
+/* May the selected step run?  It may if that depends on what an effect returns. */
+static bool
+may_apply(GckAdmission *admission)
+{
+	const GckFragment *only_if = &admission->running.step->only_if;
+	ListCell *cell;
+
+	foreach(cell, only_if->variables)
+	{
+		const GckVariable *variable = lfirst(cell);
+
+		if (variable->source == GCK_FROM_STEP && variable->step->kind == GCK_STEP_EFFECT)
+			return true;
+	}
+	return gck_step_lacks(admission, only_if) || gck_step_applies(admission);
+}
+
+/* Adds the rows of one of a step's previews, for each time that the step runs. */
+static void
+add_preview(GckBuilder *builder, GckAdmission *admission, const GckStep *step,
+			const GckOwnRead *preview)
+{
+	GckStep *running = palloc(sizeof(GckStep));
 	GckOpenPlans *open = NULL;
 
-	if (query == NULL)
-		return;
-
 	/* An error in it is the policy gate's, so that the proposal is rejected and not held. */
-	running = palloc(sizeof(GckStep));
 	*running = *step;
 	running->gate = GCK_GATE_POLICY;
 	for (int tries = 0; open == NULL; gck_note_retry(&tries))
 	{
 		GckPlans *plans = gck_plans_create(admission->contract->environment);
 
-		running->statement = gck_statement_create(plans, query, step->title, false);
+		running->statement = gck_statement_create(plans, preview->query, step->title, false);
 		open = gck_plans_open(plans);
 	}
-	gck_build_array(builder, name);
-	PushActiveSnapshot(GetTransactionSnapshot());
+	PushCopiedSnapshot(GetTransactionSnapshot());
+	if (admission->verdict.review.has_written)
+		GetActiveSnapshot()->curcid = admission->verdict.review.before_effects;
 	for (int i = 0; i < gck_step_count(admission, step); i++)
 	{
 		gck_step_select(admission, running, i);
-		if (gck_step_lacks(admission, &step->only_if) || gck_step_applies(admission))
-			gck_statement_run(running->statement, admission->bindings.params, add_previewed_row,
-							  &(Previewing){builder, admission, query});
+		if (may_apply(admission))
+			add_previewed_rows(builder, admission, preview);
 	}
 	PopActiveSnapshot();
-	gck_build_end(builder);
 	gck_plans_close(open);
+}
+
+/* Adds the rows that an effect, or a column of a read, takes its values from; if there are any. */
+static void
+add_previews(GckBuilder *builder, GckAdmission *admission, const char *name, const GckStep *step,
+			 int position)
+{
+	List *previews = gck_previews_of(admission->contract, step, position);
+	ListCell *cell;
+
+	if (previews == NIL)
+		return;
+	gck_build_array(builder, psprintf("%s.reads", name));
+	foreach(cell, previews)
+		add_preview(builder, admission, step, lfirst(cell));
+	gck_build_end(builder);
 }
 
 /* Adds to "found" the columns of locks and reads that these variables are, or are worked out from.
@@ -210,15 +288,14 @@ gck_shown_row_values(GckAdmission *admission, const List *steps)
 			find_row_values(admission->contract, variables,
 							list_concat_copy(step->only_if.variables, step->value.variables));
 		if (step->kind == GCK_STEP_EFFECT)
-			add_preview(&builder, admission, psprintf("%s.reads", step->rule), step, -1);
+			add_previews(&builder, admission, step->rule, step, -1);
 	}
 	foreach(cell, variables)
 	{
 		const GckVariable *variable = lfirst(cell);
 
 		if (gck_preview_is_needed(admission->contract, variable))
-			add_preview(&builder, admission, psprintf("%s.reads", variable->name), variable->step,
-						variable->position);
+			add_previews(&builder, admission, variable->name, variable->step, variable->position);
 		else
 			add_column(&builder, admission, variable);
 	}

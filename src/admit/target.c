@@ -5,6 +5,9 @@
  * A target is a set of names, stored as sorted digests.  The empty set is the one target of a
  * contract that has neither step.  A name is the text of a row's key or of a value, with no step,
  * table or type in it, so that the next version of a contract gives a row the same name.
+ *
+ * A gate_lock_all that finds no row is about what it searched for.  That name is stored beside the
+ * rows of one that finds some, since its effects may be the reason that the next finds none.
  */
 #include "postgres.h"
 
@@ -163,6 +166,56 @@ name_rows(const GckAdmission *admission, StringInfo readable)
 	return names;
 }
 
+/* Names what the selected gate_lock_all searches for: the values in its conditions. */
+static StringInfo
+name_search(const GckAdmission *admission)
+{
+	StringInfo name = makeStringInfo();
+	GckBuilder builder = {0};
+	ListCell *cell;
+
+	gck_build_array(&builder, NULL);
+	foreach(cell, admission->running.step->value.variables)
+	{
+		const GckVariable *variable = lfirst(cell);
+		const ParamExternData *value = &admission->bindings.params->params[variable->id];
+
+		if (variable->source == GCK_FROM_NOW || variable->source == GCK_FROM_RECEIPT_ID)
+			continue;
+		gck_step_prepare_output(admission, variable->type);
+		gck_build_datum(&builder, NULL, value->value, value->isnull, variable->type);
+	}
+	gck_json_canonical(name, gck_json_root(gck_build_finish(&builder)));
+	return name;
+}
+
+/* If the first update lock is a gate_lock_all, names each of its searches. */
+static void
+name_searches(GckAdmission *admission)
+{
+	const GckStep *step = first_update_lock(admission->contract);
+	GckTarget *target = &admission->target;
+	Bitmapset *fruitful = NULL;
+	ListCell *cell;
+
+	target->is_search = step && step->lock.all;
+	if (!target->is_search || gck_failed(admission))
+		return;
+	foreach(cell, admission->locks.items)
+	{
+		if (((GckLockItem *) lfirst(cell))->step == step)
+			fruitful = bms_add_member(fruitful, ((GckLockItem *) lfirst(cell))->run);
+	}
+	for (int i = 0; i < gck_step_count(admission, step); i++)
+	{
+		List **names = bms_is_member(i, fruitful) ? &target->searches : &target->names;
+
+		gck_step_select(admission, step, i);
+		if (gck_admission_found(admission, step, i) == GCK_ROW_FOUND)
+			*names = lappend(*names, name_search(admission));
+	}
+}
+
 /*
  * Appends a name that is the same for equal values.  Strings that can be equal without being
  * spelled alike, as in citext, are named by their type's own hash.
@@ -220,6 +273,19 @@ name_values(GckAdmission *admission, const GckStep *step, StringInfo readable)
 	return names;
 }
 
+/* Works out the digests of a known target, and puts it on the record. */
+void
+gck_target_record(GckAdmission *admission)
+{
+	GckTarget *target = &admission->target;
+
+	Assert(target->known);
+	admission->record.target = target->digests = gck_digests_of(target->names);
+	if (target->searches != NIL)
+		admission->record.target =
+			gck_digests_of(list_concat_copy(target->names, target->searches));
+}
+
 /*
  * A call that lacks some row has no target.  The rows that it did find are still noted, since they
  * may show that it was done already.
@@ -238,6 +304,8 @@ gck_target_find(GckAdmission *admission)
 	target->names = steps != NIL ? name_values(admission, linitial(steps), &readable)
 								 : name_rows(admission, &readable);
 	appendStringInfoChar(&readable, ']');
+	if (steps == NIL)
+		name_searches(admission);
 	admission->running.step = NULL;
 
 	target->known = !gck_failed(admission);
@@ -245,7 +313,7 @@ gck_target_find(GckAdmission *admission)
 		admission->record.targets = readable.data;
 	/* A call under a key needs the digests only if it is held, which gck_key_finish() sees to. */
 	if (target->known && (admission->trail || admission->request->held))
-		admission->record.target = gck_digests_of(target->names);
+		gck_target_record(admission);
 }
 
 /* Two targets meet if they share a name, or if each is its contract's only one. */
@@ -267,7 +335,7 @@ bool
 gck_target_overlaps(const GckAdmission *admission, const GckRecord *record)
 {
 	const GckTarget *target = &admission->target;
-	const bytea *own = admission->record.target;
+	const bytea *own = target->digests;
 	List *rows = NIL;
 	ListCell *cell;
 

@@ -10,6 +10,9 @@
 /* Sets admission->target and the record's "targets".  Runs after the reads, before the rules. */
 extern void gck_target_find(GckAdmission *admission);
 
+/* Sets the record's "target", which gck_target_find() does only where it is sure to be needed. */
+extern void gck_target_record(GckAdmission *admission);
+
 /* Appends each column of a row's key, as text after a zero byte. */
 extern void gck_target_spell_key(const GckAdmission *admission, const GckLockItem *item,
 								 StringInfo name);
