@@ -72,9 +72,11 @@ CREATE VIEW fault."each commit's receipt has exactly one effect" AS
 SELECT id, count(e.receipt) FROM receipt LEFT JOIN effect AS e ON e.receipt = id
 WHERE action = 'commit' GROUP BY id HAVING count(e.receipt) <> 1;
 
+-- Nobody waits for the transaction that stores an expiry, so one may be replayed before it is there.
 CREATE VIEW fault."each acknowledged receipt is in the ledger, as it was told" AS
 SELECT a.* FROM acknowledged AS a LEFT JOIN receipt AS r ON r.id = a.receipt
-WHERE a.receipt IS NOT NULL AND (r.action, r.code) IS DISTINCT FROM (a.action, a.code);
+WHERE a.receipt IS NOT NULL AND (r.action, r.code) IS DISTINCT FROM (a.action, a.code)
+  AND NOT (r.id IS NULL AND a.replayed AND a.code IS NOT DISTINCT FROM 'hold_expired');
 
 CREATE VIEW fault."a receipt is new to one caller at most" AS
 SELECT receipt, count(*) FROM acknowledged WHERE receipt IS NOT NULL AND NOT replayed
@@ -92,15 +94,25 @@ CREATE VIEW fault."each large amount was approved" AS
 SELECT * FROM effect AS e
 WHERE amount > 25 AND NOT EXISTS (SELECT FROM acknowledged WHERE how = 'approve' AND receipt = e.receipt);
 
+CREATE VIEW fault."a call is done already only if its task has a commit or a hold of its operation" AS
+SELECT id FROM receipt AS r
+WHERE code = 'already_done' AND task IS NOT NULL AND NOT EXISTS (
+    SELECT FROM receipt WHERE (id, task, operation) = (r.earlier, r.task, r.operation) AND action IN ('commit', 'hold_for_review'));
+
+CREATE VIEW fault."calls in tasks were replayed, and were found done already" AS
+SELECT unnest('{commit,already_done}'::text[])
+EXCEPT SELECT coalesce(code, action) FROM acknowledged WHERE how = 'task' AND (replayed OR code IS NOT NULL);
+
+-- In a task, a call may replay what another run committed.
 CREATE VIEW fault."an atomic response commits whole or not at all" AS
-SELECT answer FROM acknowledged WHERE how = 'atomic' GROUP BY answer
-HAVING bool_or(action = 'commit') AND bool_or(action <> 'commit');
+SELECT answer FROM acknowledged WHERE how IN ('atomic', 'atomic task') GROUP BY answer
+HAVING bool_or(action = 'commit' AND (how = 'atomic' OR NOT replayed)) AND bool_or(action <> 'commit');
 
 -- These balances only fall, so what did not fit then does not fit now.
 CREATE VIEW fault."no amount was refused that would have fitted" AS
 SELECT a.* FROM acknowledged AS a
 LEFT JOIN spent AS s ON (s.book, s.target::text) = (split_part(claim, ' ', 1), split_part(claim, ' ', 2))
-WHERE code = 'covered' AND how IN ('admit', 'repair', 'approve') AND operation IN ('refund', 'rebate', 'goodwill', 'credit')
+WHERE code = 'covered' AND how IN ('admit', 'repair', 'approve', 'task') AND operation IN ('refund', 'rebate', 'goodwill', 'credit')
   AND coalesce(s.amount, 0) + split_part(claim, ' ', 3)::numeric <= 100;
 
 CREATE VIEW fault."each operation committed and ran dry in each fifth of the run" AS
@@ -114,5 +126,5 @@ SELECT unnest('{commit,unsupported_version}'::text[])
 EXCEPT SELECT coalesce(code, action) FROM acknowledged WHERE operation = 'goodwill';
 
 CREATE VIEW fault."every way in led to a commit" AS
-SELECT unnest('{admit,repair,approve,response,atomic,insert}'::text[])
+SELECT unnest('{admit,repair,approve,response,atomic,insert,task,task response,atomic task}'::text[])
 EXCEPT SELECT how FROM acknowledged WHERE action = 'commit' AND NOT replayed;

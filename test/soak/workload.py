@@ -32,6 +32,8 @@ CONTEXT = """'{"tenant": "t1", "actor": "bot"}'"""
 ADMIT = f"SELECT {VERDICT} FROM gate_admit($1, $2, {CONTEXT}, $3, $4)"
 RESPONSE = f"""SELECT {VERDICT} FROM (SELECT (receipt).* FROM gate_admit_response(
     '{{refund,split,rebate,goodwill,credit,transfer}}', 'anthropic', $1, {CONTEXT}, $2, $3, $4)) AS calls"""
+IN_TASK = f"SELECT {VERDICT} FROM gate_admit($1, $2, {CONTEXT}, task => $3)"
+RESPONSE_IN_TASK = RESPONSE.replace("$2, $3, $4", "task => $2, atomic => $3")
 INSERT = """INSERT INTO payouts (ref, target, amount)
     SELECT ref, target, amount FROM json_populate_recordset(NULL::payouts, $1)
     ON CONFLICT DO NOTHING RETURNING receipt, 'commit', NULL, false, NULL"""
@@ -96,21 +98,40 @@ def admit(call, client):
         repair_of = receipt
 
 
+def response_of(calls):
+    content = [
+        {"type": "tool_use", "id": f"c{n}", "name": call.operation, "input": call.fields()}
+        for n, call in enumerate(calls)
+    ]
+    return json.dumps(
+        {"type": "message", "role": "assistant", "stop_reason": "tool_use", "content": content}
+    )
+
+
+def work_on(task, calls, client):
+    """One run of an agent's job. Each run orders its calls anew, and may name other amounts."""
+    rng = client.random
+    calls = [
+        replace(call, cents=call.cents + rng.randint(0, 1)) for call in rng.sample(calls, len(calls))
+    ]
+    if rng.random() < 0.3:
+        atomic = rng.random() < 0.3
+        how = "atomic task" if atomic else "task response"
+        yield from client.submit(how, calls, RESPONSE_IN_TASK, response_of(calls), task, str(atomic))
+        return
+    for call in calls:
+        for wording in dict.fromkeys([call, replace(call, flaw=None)]):
+            arguments = call.operation, wording.text(rng.random() < 0.2), task
+            [(receipt, action, *_)] = yield from client.submit("task", [wording], IN_TASK, *arguments)
+            if action == "hold_for_review":
+                yield from review(client, wording, receipt)
+
+
 def respond(key, calls, atomic, client):
     """Admits a whole response, and asks again once if a call was malformed."""
     how, repair_of = "atomic" if atomic else "response", None
     for _ in range(2):
-        content = [
-            {"type": "tool_use", "id": f"c{n}", "name": call.operation, "input": call.fields()}
-            for n, call in enumerate(calls)
-        ]
-        body = {
-            "type": "message",
-            "role": "assistant",
-            "stop_reason": "tool_use",
-            "content": content,
-        }
-        arguments = json.dumps(body), key, repair_of, str(atomic)
+        arguments = response_of(calls), key, repair_of, str(atomic)
         rows = yield from client.submit(how, calls, RESPONSE, *arguments)
         for call, (receipt, action, *_) in zip(calls, rows, strict=True):
             if action == "hold_for_review" and not atomic:
@@ -160,6 +181,12 @@ class Workload:
         flaw = rng.choice(flaws) if flaws and rng.random() < 0.15 else None
         return Call(operation, ref, targets, rng.randint(1, 2900), flaw)
 
+    def job(self, task):
+        """A call's "ref" names its task, operation and target, so two effects of it are a fault."""
+        operations = self.random.choices(["refund", "rebate", "goodwill", "credit"], k=3)
+        calls = [self.call("", operation, ["schema"]) for operation in operations]
+        return [replace(c, ref=f"{task}/{c.operation}/{c.targets[0]}") for c in calls]
+
     def next(self):
         """A duplicate is handed out next, so that it races with its original."""
         if self.duplicates:
@@ -167,7 +194,10 @@ class Workload:
         rng = self.random
         self.count += 1
         key, kind = f"r{self.count}", rng.random()
-        if kind < 0.8:
+        if kind < 0.08:
+            request = partial(work_on, key, self.job(key))
+            self.duplicates.extend([request] * rng.randint(1, 2))
+        elif kind < 0.8:
             call = self.call(key, flaws=["syntax", "schema", "stale"])
             request = partial(admit, call)
             if rng.random() < 0.03:
