@@ -141,6 +141,14 @@ FETCH oldest;
 FETCH PRIOR FROM oldest;
 CLOSE oldest;
 
+-- The wrapper runs a table's query as a superuser, so it serves no table but ours.
+RESET ROLE;
+GRANT USAGE ON FOREIGN SERVER gatecheck TO regress_auditor;
+SET ROLE regress_auditor;
+CREATE FOREIGN TABLE pg_temp.mine (who text) SERVER gatecheck
+    OPTIONS (privileges 'audit', query $$SELECT current_user::text AS who, 'refund' AS operation$$);
+TABLE mine;
+
 RESET ROLE;
 DROP OWNED BY regress_stranger, regress_pinned, regress_auditor;
 SELECT FROM unnest('{refund, other}'::text[]) AS o, unnest('{audit, review}'::text[]) AS p,

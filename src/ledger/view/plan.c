@@ -11,8 +11,10 @@
 #include "access/nbtree.h"
 #include "access/sysattr.h"
 #include "access/transam.h"
+#include "catalog/dependency.h"
 #include "catalog/pg_type.h"
 #include "commands/defrem.h"
+#include "commands/extension.h"
 #include "foreign/foreign.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
@@ -172,6 +174,13 @@ estimate_size(PlannerInfo *root, RelOptInfo *rel, Oid view)
 {
 	ListCell *cell;
 
+	/* A table's query runs as a superuser, so USAGE on the server must not be enough to write one.
+	 */
+	if (getExtensionOfObject(RelationRelationId, view) != get_extension_oid("gatecheck", false))
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("cannot read foreign table \"%s\"", get_rel_name(view)),
+			errdetail("Foreign-data wrapper \"gatecheck\" serves only the extension's own views."));
 	rel->tuples = ASSUMED_ROWS;
 	rel->rows = clamp_row_est(
 		ASSUMED_ROWS * clauselist_selectivity(root, rel->baserestrictinfo, 0, JOIN_INNER, NULL));
