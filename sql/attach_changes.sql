@@ -90,8 +90,23 @@ SET ROLE regress_bot \; :both \; RESET ROLE;
 SET ROLE regress_clerk \; :both \; RESET ROLE;
 SELECT gate_grant('refund', 'regress_bots');
 SET ROLE regress_bot \; :both \; RESET ROLE;
-DROP OWNED BY regress_bots, regress_clerk;
-DROP ROLE regress_bot, regress_bots, regress_clerk;
+
+-- Nor does leaving a pinned group, whether the role joined it before the grant or after.
+CREATE ROLE regress_crew;
+CREATE ROLE regress_early IN ROLE regress_crew;
+CREATE ROLE regress_late;
+GRANT INSERT ON refunds TO regress_early, regress_late;
+SELECT gate_grant('refund', 'regress_crew', 'admit', '{"tenant": "t1"}');
+GRANT regress_crew TO regress_late;
+SET ROLE regress_late \; INSERT INTO refunds (order_id, amount) VALUES (1, 1) \; RESET ROLE;
+SELECT gate_export('refund') ~ 'regress_(early|late)' AS exported;
+REVOKE regress_crew FROM regress_early, regress_late;
+\c
+SET ROLE regress_early \; :both \; RESET ROLE;
+SET ROLE regress_late \; :both \; RESET ROLE;
+SET ROLE regress_clerk \; :both \; RESET ROLE;
+DROP OWNED BY regress_bots, regress_clerk, regress_crew, regress_early, regress_late;
+DROP ROLE regress_bot, regress_bots, regress_clerk, regress_crew, regress_early, regress_late;
 
 -- An INSERT inside a function would store the row twice.
 CREATE FUNCTION pay(id int, amount numeric) RETURNS void LANGUAGE sql

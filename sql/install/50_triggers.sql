@@ -18,8 +18,8 @@ CREATE TRIGGER changed AFTER INSERT OR UPDATE OR DELETE ON gatecheck.attachment
     FOR EACH ROW EXECUTE FUNCTION gatecheck.catalog_changed();
 ALTER TABLE gatecheck.attachment ENABLE ALWAYS TRIGGER changed;
 
--- The roles whose admit grant was revoked.  An attached table lets in a role that has no grant, but
--- not one of these, or revoking a pinned grant would widen its access.
+-- The roles whose admit grant was revoked, or that have inherited a pinned one.  An attached table lets in a
+-- role that has no grant, but not one of these, or losing a pinned grant would widen its access.
 CREATE TABLE gatecheck.revocation (
     operation text COLLATE "C",
     role regrole,
@@ -27,6 +27,17 @@ CREATE TABLE gatecheck.revocation (
 );
 SELECT pg_catalog.pg_extension_config_dump('gatecheck.revocation',
     'WHERE role::pg_catalog.oid IN (SELECT oid FROM pg_catalog.pg_roles)');
+
+-- The roles that inherit a pinned admit grant on an operation, and are not yet in that table.
+-- "candidate" is the one role to consider, or 0 for all.
+CREATE FUNCTION gatecheck.pinned_members(name text, candidate oid) RETURNS TABLE (operation text, member regrole)
+    LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+SELECT p.operation, r.oid::regrole FROM gatecheck.privilege AS p, pg_roles AS r
+WHERE p.operation = $1 AND privilege = 'admit' AND (context IS NOT NULL OR context_sql IS NOT NULL)
+  AND $2 IN (0, r.oid) AND r.oid <> p.role::oid AND NOT rolsuper AND pg_has_role(r.oid, p.role::oid, 'USAGE')
+EXCEPT SELECT * FROM gatecheck.revocation
+$$;
+REVOKE ALL ON FUNCTION gatecheck.pinned_members FROM PUBLIC;
 
 CREATE FUNCTION gate_guard(relation regclass, operations text[], columns text[] = NULL,
                            roles regrole[] = NULL)

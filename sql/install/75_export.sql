@@ -54,11 +54,15 @@ WITH versions AS (
            to_jsonb(p), NULL
     FROM gatecheck.privilege AS p JOIN defined USING (operation)
     UNION ALL
-    -- An attached table lets in a role that has no grant, unless it had one that was revoked.
+    -- An attached table lets in a role that has no grant, unless it had one that was revoked.  A pinned group's
+    -- present members are not named, since gate_grant notes them again.
     SELECT 2, operation, row_number() OVER (ORDER BY role::text COLLATE "C", n), NULL, function, to_jsonb(r), NULL
     FROM gatecheck.revocation AS r JOIN defined USING (operation),
          unnest('{gate_grant, gate_revoke}'::text[]) WITH ORDINALITY AS f (function, n)
-    WHERE role::oid IN (SELECT oid FROM pg_roles)
+    WHERE role::oid IN (SELECT oid FROM pg_roles) AND NOT EXISTS (
+        SELECT FROM gatecheck.privilege AS p
+        WHERE (p.operation, p.privilege) = (r.operation, 'admit') AND p.role <> r.role
+          AND (p.context IS NOT NULL OR p.context_sql IS NOT NULL) AND pg_has_role(r.role::oid, p.role::oid, 'USAGE'))
     UNION ALL
     SELECT 4, operation, row_number() OVER (ORDER BY name), NULL, 'gate_fixture', to_jsonb(f), NULL
     FROM gatecheck.fixture AS f JOIN defined USING (operation)

@@ -191,6 +191,19 @@ gck_grant_pins(const GckOperation *operation, GckGrant *grant, Jsonb **pins)
 	return true;
 }
 
+/*
+ * Notes the roles that inherit a pinned admit grant as needing a grant from now on: this one or,
+ * for InvalidOid, all.  No trigger fires when a role leaves its group, so it must be done before.
+ */
+void
+gck_grant_note_members(const char *operation, Oid member)
+{
+	gck_private_execute(
+		"INSERT INTO gatecheck.revocation SELECT * FROM gatecheck.pinned_members($1, $2) "
+		"ON CONFLICT DO NOTHING",
+		GCK_VALUES(gck_text_value(operation), gck_value(OIDOID, member)));
+}
+
 /* Reads the privilege that is the third argument of gate_grant and gate_revoke. */
 static GckPrivilege
 privilege_argument(FunctionCallInfo fcinfo)
@@ -230,6 +243,7 @@ gatecheck_grant(PG_FUNCTION_ARGS)
 				   gck_text_value(gck_privilege_names[privilege]),
 				   gck_pointer_value(JSONBOID, pinned), gck_text_value(context_sql),
 				   gck_pointer_value(JSONBOID, context_sql ? gck_environment_capture() : NULL)));
+	gck_grant_note_members(operation->name, InvalidOid);
 	PG_RETURN_VOID();
 }
 
@@ -241,6 +255,7 @@ gatecheck_revoke(PG_FUNCTION_ARGS)
 {
 	const GckOperation *operation = gck_define_lock(gck_required_text(fcinfo, 0), true);
 
+	gck_grant_note_members(operation->name, InvalidOid);
 	gck_private_execute(
 		"WITH revoked AS (DELETE FROM gatecheck.privilege "
 		"WHERE operation = $1 AND role = $2 AND privilege = $3 RETURNING *) "

@@ -8,5 +8,6 @@
 #include "catalog/operation.h"
 
 extern bool gck_grant_pins(const GckOperation *operation, GckGrant *grant, Jsonb **pins);
+extern void gck_grant_note_members(const char *operation, Oid member);
 
 #endif

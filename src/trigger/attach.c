@@ -24,6 +24,7 @@
 #include "base/arguments.h"
 #include "base/inheritance.h"
 #include "base/subtransaction.h"
+#include "catalog/grant.h"
 #include "catalog/privilege.h"
 #include "trigger/attach.h"
 #include "trigger/bypass.h"
@@ -383,6 +384,8 @@ enforce(const NewRow *row)
 	gck_insert_effect_apply(row->insert_effect, row->admission, stored);
 	if (gck_admission_failed(row->admission))
 		gck_refuse_row(row->table, row->admission, true);
+	if (row->attachment->is_unnoted)
+		gck_grant_note_members(row->request.operation->name, GetUserId());
 }
 
 PG_FUNCTION_INFO_V1(gatecheck_settle_row);

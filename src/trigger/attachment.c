@@ -121,6 +121,10 @@ build(Relation table)
 	attachment->source = *source;
 	attachment->operation = gck_operation_get(source->operation);
 	attachment->needs_grant = needs_grant(source->operation);
+	attachment->is_unnoted = attachment->needs_grant &&
+							 gck_private_select("SELECT FROM gatecheck.pinned_members($1, $2)",
+												GCK_VALUES(gck_text_value(source->operation),
+														   gck_value(OIDOID, GetUserId()))) != NIL;
 	attachment->settles = settle && settle->fires;
 	attachment->environment = gck_environment_create(GetUserId(), source->settings);
 	attachment->plans = gck_plans_create(attachment->environment);

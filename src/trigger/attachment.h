@@ -36,6 +36,7 @@ typedef struct GckAttachment
 	AttrMap *map;	   /* where those are in the table that is written */
 	bool is_partition; /* the table that was attached is one */
 	bool needs_grant;  /* the inserter has a grant, which binds it, or had one */
+	bool is_unnoted;   /* the inserter joined a pinned group after its grant was made */
 	bool settles;	   /* the trigger that acts on the verdict is enabled */
 
 	GckEnvironment *environment; /* the inserter's */
