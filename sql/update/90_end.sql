@@ -1,4 +1,5 @@
-CREATE PROCEDURE gatecheck.update_end() LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+CREATE PROCEDURE gatecheck.update_end() LANGUAGE plpgsql
+    SET search_path = pg_catalog, pg_temp SET check_function_bodies = on AS $$
 DECLARE
     old gatecheck.update_object;
     dependent gatecheck.update_dependent;
@@ -7,8 +8,9 @@ DECLARE
     detail text;
     advice constant text := 'Drop what depends on it, update the extension, and then create that again.';
 BEGIN
+    -- Every function is checked again, since one that returns a receipt column by column now lacks some.
     FOR dependent IN
-        SELECT * FROM gatecheck.update_dependent WHERE (classid, objid) IN (
+        SELECT * FROM gatecheck.update_dependent WHERE classid = 'pg_proc'::regclass OR (classid, objid) IN (
             SELECT d.classid, d.objid FROM pg_depend AS d
             JOIN gatecheck.update_object AS o ON (o.classid, o.objid) = (refclassid, refobjid)
             WHERE successor IS DISTINCT FROM o.objid)

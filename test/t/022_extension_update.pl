@@ -86,6 +86,13 @@ SQL
 	like($error, qr/cannot update.*table more\.blocker depends on function \S*gate_rule\(.*Drop what depends/s,
 		"$title: what is in the way is named");
 
+	(undef, undef, $error) = $server->psql($database, <<'SQL');
+BEGIN;
+CREATE FUNCTION more.tried() RETURNS SETOF gate_receipt BEGIN ATOMIC SELECT * FROM gate_dry_run('sell', '{}'); END;
+ALTER EXTENSION gatecheck UPDATE;
+SQL
+	like($error, qr/cannot update.*function more\.tried\(\) depends on/, "$title: so is a function that would stop working");
+
 	(my $status, undef, $error) = $server->psql($database, 'ALTER EXTENSION gatecheck UPDATE');
 	is($status, 0, "$title: it updates") or diag($error);
 	is(join(' ', $error =~ /WARNING: .*?operation "(\w+)"/g), 'orphan visit', "$title: it names the contracts that it refuses");
