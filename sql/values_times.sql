@@ -32,7 +32,7 @@ FROM unnest(ARRAY[
     $$SELECT trim(p.v)::date$$, $$SELECT (gate.given ->> 'v')::date$$, $$SELECT (p.v || 'T08:30')::timestamp$$,
     'SELECT s::date FROM (SELECT p.v::varchar AS s) AS q',
     $$SELECT day FROM jsonb_populate_record(NULL::visits, jsonb_build_object('day', p.v))$$,
-    'SELECT legacy::date FROM visits WHERE p.v IS NOT NULL', 'SELECT p.v::daterange']) AS effect;
+    'SELECT legacy::date FROM visits WHERE p.v IS NOT NULL']) AS effect;
 SELECT writes(:'string', 'MERGE INTO visits USING (VALUES (1)) AS s ON true WHEN MATCHED THEN UPDATE SET day = p.v', '"today"');
 SELECT writes(:'string', 'SELECT 1', '"today"', ARRAY[gate_rule('future', 'business', 'p.v > gate.now')]);
 SELECT writes(:'string', 'SELECT r.s::date', '"today"', ARRAY[gate_read('r', 'SELECT p.v AS s')]);

@@ -221,7 +221,7 @@ gck_verdict_absorb(GckAdmission *admission, ErrorData *error)
 	{
 		case GCK_ERROR_REJECTS:
 			/* The model can mend a spelling, in whichever step it came to light. */
-			if (error->sqlerrcode == ERRCODE_GATE_NOT_ISO_8601)
+			if (error->sqlerrcode == ERRCODE_GATE_MISSPELLED)
 				gck_verdict_add_error(
 					admission, GCK_GATE_SCHEMA,
 					gck_step_violation(admission, "type", pstrdup(error->message)));

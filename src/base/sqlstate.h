@@ -17,7 +17,7 @@
 /* Ends a step that has already added its violation, and is always caught. */
 #define ERRCODE_GATE_STEP_FAILED MAKE_SQLSTATE('2', '2', 'Q', 'G', '2')
 
-/* Raised by a step that would guess at a date or a time.  Its message is fit for the model. */
-#define ERRCODE_GATE_NOT_ISO_8601 MAKE_SQLSTATE('2', '2', 'Q', 'G', '8')
+/* Raised by a step that would guess at a date, or take NaN.  Its message is fit for the model. */
+#define ERRCODE_GATE_MISSPELLED MAKE_SQLSTATE('2', '2', 'Q', 'G', '8')
 
 #endif

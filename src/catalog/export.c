@@ -24,7 +24,7 @@ add_broken(ArrayBuildState *ids, const GckOperation *operation)
 		const GckVersion *version = lfirst(cell);
 
 		if (version->state == GCK_STATE_RETIRED &&
-			gck_check_version(operation->name, version->name, true) != NULL)
+			gck_check_version(operation->name, version->name) != NULL)
 			accumArrayResult(ids, PointerGetDatum(&version->id), false, UUIDOID, ids->mcontext);
 	}
 }

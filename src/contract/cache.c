@@ -122,5 +122,10 @@ gck_contract_cached_schema(const GckOperation *operation, const GckVersion *vers
 void
 gck_contract_check(const GckOperation *operation, const GckVersion *version)
 {
-	MemoryContextDelete(gck_compile(operation, version, true)->ref.memory);
+	GckContract *contract = gck_compile(operation, version, true);
+	const char *advice = gck_rounding_advice(contract);
+
+	if (advice)
+		ereport(NOTICE, errmsg_internal("%s", advice));
+	MemoryContextDelete(contract->ref.memory);
 }

@@ -188,6 +188,7 @@ typedef struct GckContract
 	List *targets; /* at most one */
 	List *effects;
 
+	const GckStep *rounds; /* one whose arithmetic is likely to need rounding, or NULL */
 	bool finds_again; /* other rows may match once the locks are held, though none has changed */
 	bool has_result;
 } GckContract;
@@ -206,6 +207,9 @@ gck_variable_array(const GckVariable *element)
  */
 extern const GckContract *gck_contract_get(const GckOperation *operation,
 										   const GckVersion *version);
+
+/* Says that a contract will fail ordinary proposals for want of round(); NULL if it will not. */
+extern const char *gck_rounding_advice(const GckContract *contract);
 
 /* A version's schema alone, compiled into the current context, whatever became of its tables. */
 extern GckSchema *gck_contract_schema(const GckOperation *operation, const GckVersion *version);

@@ -2,9 +2,9 @@
  * exact.c
  *		gatecheck.exact(): raising where a value would not become a type as it was meant.
  *
- * rounding.c and times.c put a call of it under the casts that they distrust.  It takes a number,
- * which must not be rounded; text, which must be a date or time in ISO 8601; or JSON that is about
- * to fill a row, whose members are held to both rules.
+ * rounding.c and casts.c put a call of it under the casts that they distrust.  It takes a number,
+ * which must not be rounded; text, whose dates and times must be ISO 8601 and whose numbers must be
+ * finite; or JSON that is about to fill a row, whose members are held to both rules.
  */
 #include "postgres.h"
 
@@ -16,6 +16,7 @@
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/builtins.h"
+#include "utils/formatting.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 #include "utils/typcache.h"
@@ -105,16 +106,74 @@ check_number(Datum value, Oid source, Oid type, int32 typmod)
 				errhint("Use round() or a cast where rounding is meant."));
 }
 
-/* Raises unless a value spells this type of date or time in ISO 8601. */
+/*
+ * What must be checked in the text of a type: the dates, times or numbers that it or its elements
+ * or bounds are, or a row type.  InvalidOid if there is nothing.
+ */
+Oid
+gck_exact_part(Oid type)
+{
+	type = getBaseType(type);
+	if (type_is_array(type))
+		return gck_exact_part(get_element_type(type));
+	if (type_is_multirange(type))
+		return gck_exact_part(get_multirange_range(type));
+	if (type_is_range(type))
+		return gck_exact_part(get_range_subtype(type));
+	return gck_datum_is_time(type) || type == NUMERICOID || type == FLOAT4OID ||
+				   type == FLOAT8OID || type == INTERVALOID || type_is_rowtype(type)
+			   ? type
+			   : InvalidOid;
+}
+
+/* Raises for a value that the model can spell better. */
 static void
-check_time(GckJson value, Oid type)
+refuse_spelling(const char *expected)
+{
+	ereport(ERROR, errcode(ERRCODE_GATE_MISSPELLED), errmsg("expected %s", expected));
+}
+
+/* Raises unless text spells this type of date or time in ISO 8601. */
+static void
+check_time(const char *text, Oid type)
 {
 	Datum ignored;
 
 	Assert(gck_datum_is_time(type));
-	if (!gck_datum_from_json(value, type, &ignored))
-		ereport(ERROR, errcode(ERRCODE_GATE_NOT_ISO_8601),
-				errmsg("expected %s", gck_datum_expected(type)));
+	if (!gck_datum_from_json(gck_values_string(text), type, &ignored))
+		refuse_spelling(gck_datum_expected(type));
+}
+
+/* Checks text that a type's input function is about to read, and writes over it. */
+static void
+check_text(char *text, Oid type)
+{
+	static const char punctuation[] = "{}[](),\"";
+	Oid part = gck_exact_part(type);
+	char *rest;
+
+	if (!OidIsValid(part))
+		return;
+	if (type_is_rowtype(part))
+		refuse_spelling("an object");
+	else if (!gck_datum_is_time(part))
+	{
+		text = asc_tolower(text, strlen(text));
+		if (strstr(text, "nan") || strstr(text, "inf"))
+			refuse_spelling("a finite number");
+	}
+	else if (part == type)
+		check_time(text, type);
+	else
+	{
+		for (char *item = strtok_r(text, punctuation, &rest); item;
+			 item = strtok_r(NULL, punctuation, &rest))
+		{
+			item += strspn(item, " ");
+			if (*item && pg_strcasecmp(item, "null") != 0 && pg_strcasecmp(item, "empty") != 0)
+				check_time(item, part);
+		}
+	}
 }
 
 /* Checks what jsonb_populate_record() and its like would make of a value, at any depth. */
@@ -126,6 +185,8 @@ check_json(GckJson value, Oid type, int32 typmod)
 	type = getBaseTypeAndTypmod(type, &typmod);
 	if (gck_json_is_null(value) || type == JSONBOID || type == JSONOID)
 		return;
+	if (value.kind == GCK_JSON_STRING || (gck_datum_is_time(type) && value.kind != GCK_JSON_ARRAY))
+		check_text(gck_json_to_cstring(value), type);
 	if (value.kind == GCK_JSON_ARRAY)
 	{
 		for (uint32 i = 0; i < gck_json_count(value); i++)
@@ -147,8 +208,6 @@ check_json(GckJson value, Oid type, int32 typmod)
 		}
 		ReleaseTupleDesc(columns);
 	}
-	else if (gck_datum_is_time(type))
-		check_time(value, type);
 	else if ((type == NUMERICOID && typmod >= 0) || type == FLOAT4OID || type == FLOAT8OID ||
 			 type == MONEYOID)
 		check_number(parse_numeric(gck_json_to_cstring(value)), NUMERICOID, type, typmod);
@@ -169,8 +228,8 @@ gatecheck_exact(PG_FUNCTION_ARGS)
 		value = DirectFunctionCall1(jsonb_in, CStringGetDatum(TextDatumGetCString(value)));
 	if (source == JSONOID || source == JSONBOID)
 		check_json(gck_json_root(DatumGetJsonbP(value)), type, typmod);
-	else if (source == TEXTOID && gck_datum_is_time(type))
-		check_time(gck_values_string(TextDatumGetCString(value)), type);
+	else if (source == TEXTOID)
+		check_text(TextDatumGetCString(value), type);
 	else
 		check_number(value, source, type, typmod);
 	return PG_GETARG_DATUM(0);

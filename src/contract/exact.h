@@ -9,5 +9,6 @@
 
 /* gatecheck.exact(<value>, <type>, <typmod>), which returns the value or raises. */
 extern Node *gck_exact_call(Node *value, Oid type, int32 typmod);
+extern Oid gck_exact_part(Oid type);
 
 #endif

@@ -29,7 +29,8 @@ enum
 	USE_TYPED = 1 << 1,			/* and that is no field, so it has a type to give */
 	USE_ARRAY = 1 << 2,			/* only an SQL array will do */
 	USE_JSON_ARGUMENT = 1 << 3, /* it is given to one of the server's JSON functions */
-	USE_JSON_OPERAND = 1 << 4,	/* it is taken apart with -> or its like */
+	USE_JSON_OPERAND = 1 << 4,	/* it is taken apart with ->, or meets a constant like '"a"' */
+	USE_QUOTED_TEXT = 1 << 5,	/* it is cast to text, and then meets such a constant */
 	USE_GIVEN_TYPE = USE_MEETS | USE_TYPED
 };
 
@@ -95,6 +96,11 @@ mark(Finder *finder, void *node, int uses)
 		case T_RowExpr:
 			mark(finder, ((RowExpr *) node)->args, uses);
 			break;
+		case T_TypeCast:
+			if ((uses & USE_JSON_OPERAND) &&
+				!strstr(strVal(llast(((TypeCast *) node)->typeName->names)), "json"))
+				mark(finder, ((TypeCast *) node)->arg, USE_QUOTED_TEXT);
+			break;
 		default:
 			/* Alternatives settle on a type among themselves first. */
 			mark(finder, gck_literal_alternatives(node), uses & ~USE_TYPED);
@@ -116,10 +122,12 @@ use_beside(const Finder *finder, Node *other)
 	if (IsA(other, A_Const))
 	{
 		A_Const *constant = (A_Const *) other;
+		const char *text =
+			!constant->isnull && IsA(&constant->val, String) ? strVal(&constant->val) : "";
 
-		return !constant->isnull && IsA(&constant->val, String) && strVal(&constant->val)[0] == '{'
-				   ? USE_ARRAY
-				   : 0;
+		if (strlen(text) > 1 && text[0] == '"' && text[strlen(text) - 1] == '"')
+			return USE_JSON_OPERAND;
+		return text[0] == '{' ? USE_ARRAY : 0;
 	}
 	if (!IsA(other, List))
 		return gck_names_is_field(finder->compiler, other) ? USE_MEETS : USE_GIVEN_TYPE;
@@ -142,7 +150,9 @@ mark_operands(Finder *finder, const A_Expr *expr)
 	const char *name = strVal(llast(expr->name));
 	bool compares = expr->kind == AEXPR_BETWEEN || expr->kind == AEXPR_NOT_BETWEEN ||
 					is_among(name, " = <> < <= > >= ");
-	int allowed = compares ? ~0 : is_among(name, " && @> <@ || ") ? ~USE_MEETS : 0;
+	int allowed = compares							? ~0
+				  : is_among(name, " && @> <@ || ") ? ~(USE_MEETS | USE_JSON_OPERAND)
+													: 0;
 	int both = strcmp(name, "&&") == 0 ? USE_ARRAY : 0;
 	int left = (use_beside(finder, expr->rexpr) & allowed) | both;
 	int right = (use_beside(finder, expr->lexpr) & allowed) | both;
@@ -282,6 +292,12 @@ gck_literal_param(GckCompiler *compiler, GckVariable *variable, int location)
 	foreach(cell, compiler->literal_like)
 		uses |= ((Place *) lfirst(cell))->location == location ? ((Place *) lfirst(cell))->uses : 0;
 
+	/* The comparison would never hold, and a rule that forbids the value would let it through. */
+	if ((uses & USE_QUOTED_TEXT) && is_mixed(variable))
+		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+				errmsg("cannot compare the text of \"%s\" with a JSON string", variable->name),
+				errhint("As text it has no double quotes, so take them off the constant."));
+
 	if (OidIsValid(items) && (uses & USE_ARRAY) && (items != TEXTOID || !(uses & USE_TYPED)))
 	{
 		variable = gck_names_retype(compiler, variable, get_array_type(items));
@@ -318,7 +334,7 @@ nearest_reading(GckCompiler *compiler, GckVariable *variable, Oid type, bool wri
 	if (array)
 		have = item_type(variable);
 	if (have == TEXTOID && gck_datum_is_time(want))
-		return gck_times_retype(compiler, variable, array ? get_array_type(want) : want);
+		return gck_casts_retype_time(compiler, variable, array ? get_array_type(want) : want);
 	if (have == TEXTOID && gck_datum_is_identifier(want) && (array || !written))
 		have = want;
 	else if (is_mixed(variable) && (want == JSONBOID || want == JSONOID))
@@ -394,5 +410,5 @@ void
 gck_literal_settle(GckCompiler *compiler, Node *analyzed)
 {
 	settle(analyzed, compiler);
-	gck_times_guard(compiler, analyzed);
+	gck_casts_guard(compiler, analyzed);
 }

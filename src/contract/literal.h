@@ -16,9 +16,9 @@ extern bool gck_names_is_field(const GckCompiler *compiler, const Node *raw);
 extern GckVariable *gck_names_field(GckCompiler *compiler, const GckVariable *object,
 									const char *name);
 
-/* times.c */
-extern GckVariable *gck_times_retype(GckCompiler *compiler, GckVariable *variable, Oid type);
-extern void gck_times_demand_columns(GckCompiler *compiler, const Node *json, TupleDesc columns);
-extern void gck_times_guard(GckCompiler *compiler, Node *analyzed);
+/* casts.c */
+extern GckVariable *gck_casts_retype_time(GckCompiler *compiler, GckVariable *variable, Oid type);
+extern void gck_casts_demand_columns(GckCompiler *compiler, const Node *json, TupleDesc columns);
+extern void gck_casts_guard(GckCompiler *compiler, Node *analyzed);
 
 #endif

@@ -10,8 +10,11 @@
 
 #include "catalog/pg_type.h"
 #include "funcapi.h"
+#include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/fmgroids.h"
+#include "utils/fmgrprotos.h"
+#include "utils/numeric.h"
 
 #include "contract/exact.h"
 #include "contract/literal.h"
@@ -69,6 +72,67 @@ can_round(const Node *node)
 	}
 }
 
+/* More decimals than any column keeps. */
+#define ENDLESS 10000
+
+/* The scale in a numeric's type modifier, which has 11 bits with a sign. */
+static int
+scale_of(int32 typmod)
+{
+	return (((typmod - VARHDRSZ) & 0x7ff) ^ 1024) - 1024;
+}
+
+/* How many decimals arithmetic is likely to give, if numbers with no scale have "usual" many. */
+static int
+likely_decimals(Node *node, int usual)
+{
+	const OpExpr *operation;
+	int left;
+	int right;
+
+	check_stack_depth();
+	node = strip_implicit_coercions(node);
+	if (exprType(node) == FLOAT4OID || exprType(node) == FLOAT8OID)
+		return IsA(node, OpExpr) ? ENDLESS : 0;
+	if (exprType(node) != NUMERICOID)
+		return 0;
+	if (IsA(node, Const) && !((Const *) node)->constisnull &&
+		!numeric_is_nan(DatumGetNumeric(((Const *) node)->constvalue)) &&
+		!numeric_is_inf(DatumGetNumeric(((Const *) node)->constvalue)))
+		return DatumGetInt32(DirectFunctionCall1(numeric_min_scale, ((Const *) node)->constvalue));
+	if (exprTypmod(node) >= 0)
+		return scale_of(exprTypmod(node));
+	if (!IsA(node, OpExpr))
+		return IsA(node, Param) || IsA(node, Var) ? usual : 0;
+
+	operation = (OpExpr *) node;
+	left = likely_decimals(linitial(operation->args), usual);
+	right = likely_decimals(llast(operation->args), usual);
+	if (operation->opfuncid == F_NUMERIC_MUL)
+		return Min(left + right, ENDLESS);
+
+	/* Cents divided by 100.0 come out exact. */
+	if (operation->opfuncid == F_NUMERIC_DIV && left == 0 &&
+		IsA(strip_implicit_coercions(llast(operation->args)), Const))
+		return 0;
+	return operation->opfuncid == F_NUMERIC_DIV || operation->opfuncid == F_NUMERIC_POWER
+			   ? ENDLESS
+			   : Max(left, right);
+}
+
+/* Is this cast given arithmetic that will round even where the model's own numbers would fit? */
+static bool
+is_likely_to_round(const FuncExpr *cast)
+{
+	Oid type = cast->funcresulttype;
+	int32 typmod = exprTypmod((const Node *) cast);
+	int scale = typmod >= 0 ? scale_of(typmod) : 0;
+	Node *value = strip_implicit_coercions(linitial(cast->args));
+
+	return (typmod >= 0 || type == INT2OID || type == INT4OID || type == INT8OID) &&
+		   IsA(value, OpExpr) && likely_decimals(value, scale) > scale;
+}
+
 /* The argument from which a call fills a row with no cast, or NULL if it is no such call. */
 static Node **
 row_source(Node *node)
@@ -109,7 +173,7 @@ guard_row(GckCompiler *compiler, Node *node)
 		columns = get_expr_result_tupdesc(node, false);
 	if (columns == NULL)
 		return;
-	gck_times_demand_columns(compiler, *json, columns);
+	gck_casts_demand_columns(compiler, *json, columns);
 	*json = gck_exact_call(*json, columns->tdtypeid, columns->tdtypmod);
 }
 
@@ -135,6 +199,8 @@ guard_casts(Node *node, GckCompiler *compiler)
 		}
 		return false;
 	}
+	if (can_round(node) && is_likely_to_round((FuncExpr *) node))
+		compiler->contract->rounds = compiler->draft->step;
 	expression_tree_walker(node, guard_casts, compiler);
 	if (can_round(node))
 	{
@@ -158,4 +224,15 @@ gck_rounding_guard(GckCompiler *compiler, Node *analyzed)
 	if (kind != GCK_STEP_RULE && kind != GCK_STEP_LABEL && kind != GCK_STEP_SHOW &&
 		kind != GCK_STEP_LOCK && kind != GCK_STEP_LET)
 		guard_casts(analyzed, compiler);
+}
+
+/* The message for a contract in which guard_casts() met arithmetic that is likely to round. */
+const char *
+gck_rounding_advice(const GckContract *contract)
+{
+	return contract->rounds
+			   ? psprintf(
+					 "step \"%s\" needs round(), or it fails whenever its arithmetic gives more decimals than the column keeps",
+					 contract->rounds->title)
+			   : NULL;
 }

@@ -15,6 +15,7 @@
 #include "utils/syscache.h"
 
 #include "base/compat.h"
+#include "base/sqlstate.h"
 #include "base/subtransaction.h"
 #include "catalog/private.h"
 #include "catalog/privilege.h"
@@ -30,7 +31,7 @@ typedef struct Trial
 {
 	const char *operation;
 	const char *version;
-	bool with_reach; /* look at the triggers that its effects would fire, too */
+	bool strict; /* look also for what would make its effects fail, though it compiles */
 } Trial;
 
 /* Runs a trial.  An error about the server or the transaction is no finding, and is thrown on. */
@@ -57,17 +58,20 @@ try_version(void *arg)
 		gck_compile(operation, gck_version_get(operation, trial->version), false);
 	ListCell *cell;
 
-	foreach(cell, trial->with_reach ? contract->effects : NIL)
+	foreach(cell, trial->strict ? contract->effects : NIL)
 		gck_reach_check_query(((GckStep *) lfirst(cell))->query, contract->owner);
+	if (trial->strict && contract->rounds)
+		ereport(ERROR, errcode(ERRCODE_GATE_WOULD_ROUND),
+				errmsg_internal("%s", gck_rounding_advice(contract)));
 	MemoryContextDelete(contract->ref.memory);
 	return false;
 }
 
 /* Returns the error that a version would raise when it is used, or NULL. */
 ErrorData *
-gck_check_version(const char *operation, const char *version, bool with_reach)
+gck_check_version(const char *operation, const char *version)
 {
-	return run_trial(try_version, &(Trial){operation, version, with_reach});
+	return run_trial(try_version, &(Trial){operation, version, false});
 }
 
 /* Compiles an attachment as the table's owner, since planning runs some of that role's code. */
@@ -239,8 +243,8 @@ gatecheck_check(PG_FUNCTION_ARGS)
 	{
 		const GckValue *row = lfirst(cell);
 		const char *operation = gck_value_text(row[0]);
-		ErrorData *error =
-			may_see(operation) ? gck_check_version(operation, gck_value_text(row[1]), true) : NULL;
+		Trial trial = {operation, gck_value_text(row[1]), true};
+		ErrorData *error = may_see(operation) ? run_trial(try_version, &trial) : NULL;
 
 		if (error)
 			return_row(fcinfo, GCK_VALUES(row[0], row[1], gck_text_value(error->message)));

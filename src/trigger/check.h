@@ -5,7 +5,7 @@
 #ifndef GCK_TRIGGER_CHECK_H
 #define GCK_TRIGGER_CHECK_H
 
-extern ErrorData *gck_check_version(const char *operation, const char *version, bool with_reach);
+extern ErrorData *gck_check_version(const char *operation, const char *version);
 extern ErrorData *gck_check_attachment(Oid relid);
 
 #endif

@@ -342,7 +342,7 @@ check_version(const GckValue *row)
 {
 	const char *operation = gck_value_text(row[0]);
 	const char *version = gck_value_text(row[1]);
-	ErrorData *error = gck_check_version(operation, version, false);
+	ErrorData *error = gck_check_version(operation, version);
 
 	if (error == NULL)
 		return;
