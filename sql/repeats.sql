@@ -41,12 +41,43 @@ SELECT try('SELECT count(*) AS qty FROM returns JOIN bought ON id = bought WHERE
 SELECT try('SELECT returned(line.sku) AS qty');
 SELECT try('SELECT count(*) AS qty FROM returns WHERE sku = line.sku', target => 'requests');
 
+SELECT try('SELECT returned(line.sku) + line.qty - 1 AS qty');
+
+-- A join tells lines apart only by a unique key.  Here two products may share their returns.
+SELECT try('SELECT count(*) AS qty FROM returns AS r JOIN bought AS b ON b.qty = r.qty WHERE b.sku = line.sku');
+SELECT try('SELECT count(*) AS qty FROM returns WHERE qty IN (SELECT qty FROM bought WHERE sku = line.sku)');
+SELECT try('SELECT count(*) AS qty FROM returns WHERE bought IN (SELECT id FROM bought WHERE sku = line.sku)');
+SELECT try('SELECT count(*) AS qty FROM returns WHERE bought = (SELECT id FROM bought WHERE sku = line.sku)');
+SELECT try('SELECT count(*) AS qty FROM returns WHERE EXISTS (SELECT FROM bought WHERE id = bought AND sku = line.sku)');
+SELECT try('SELECT (SELECT count(*) FROM returns WHERE bought = id) AS qty FROM bought WHERE sku = line.sku');
+CREATE TABLE parcels (shop int, bought int, label text, PRIMARY KEY (shop, bought));
+SELECT try('SELECT count(*) AS qty FROM returns JOIN parcels USING (bought) WHERE label = line.sku');
+SELECT try('SELECT count(*) AS qty FROM returns JOIN parcels USING (bought) WHERE label = line.sku AND shop = qty');
+SELECT try('SELECT count(*) AS qty FROM returns JOIN parcels USING (bought) WHERE label = line.sku AND shop = 1 AND qty = 1');
+
+-- Every line reads the same returns here, whatever else it reads.
+SELECT try('SELECT (SELECT count(*) FROM returns) * qty AS qty FROM bought WHERE sku = line.sku');
+SELECT try($$SELECT returned('tv') + length(line.sku) * 0 AS qty$$);
+
+-- A total in one part of a rule does not speak for another.
+SELECT try('SELECT count(*) AS qty FROM returns WHERE sku = line.sku', 'back.qty + line.qty <= 1 AND asked.value <= 9');
+
 -- Ranges cannot be told apart, so any two lines may overlap.
 SELECT try('SELECT count(*) AS qty FROM returns WHERE sku >= line.sku');
 
 -- A rule on a total does not judge each alone, and a table that is not written does not change.
 SELECT try('SELECT count(*) AS qty FROM returns WHERE sku = line.sku', 'back.qty + asked.value <= 2');
 SELECT try('SELECT 1 - qty AS qty FROM bought WHERE sku = line.sku');
+
+-- The refusal can be kept as a fixture, also where a locked row gives the value that is read by.
+SELECT FROM gate_define('by_id', '1', '{"type": "array", "items": {"type": "integer"}}', ARRAY[
+    gate_each('line', 'p'), gate_lock('b', 'bought', 'b.id = line.value', 'true'),
+    gate_read('back', 'SELECT count(*) AS qty FROM returns WHERE qty = b.qty'),
+    gate_rule('once', 'business', 'back.qty < 9'),
+    gate_effect('INSERT INTO returns VALUES (b.id, b.sku, b.qty)')], require_key => false);
+SELECT id, code FROM gate_admit('by_id', '[1, 2]') \gset
+SELECT :'code' FROM gate_capture(:'id', 'same_rows');
+SELECT * FROM gate_replay('by_id');
 
 -- An operation that its own effect calls would not see what the outer call has yet to write.
 CREATE FUNCTION again(sku text) RETURNS text LANGUAGE sql

@@ -83,6 +83,11 @@ SELECT turn_of('SELECT count(*) FROM ' || source), source FROM unnest(ARRAY[
     'credits WHERE agent IS NOT DISTINCT FROM p.id',
     'spending WHERE total = p.amount',
     'largest WHERE agent = p.id']) AS source;
+
+-- An SQL function in FROM is seen into, so there is nothing to warn of.
+CREATE FUNCTION all_credits() RETURNS SETOF credits STABLE LANGUAGE sql AS 'SELECT * FROM credits';
+SELECT define('look', gate_read('r', 'SELECT count(*) FROM all_credits() WHERE agent = p.id'), gate_effect('INSERT INTO log VALUES (1)'));
+SELECT turns('look');
 SELECT gate_drop('look');
 
 -- A table's turn is named when it is defined, with what would narrow it.
@@ -121,6 +126,25 @@ SELECT admit('tag', ids(3));
 SELECT admit('tag', ids(1000));
 SELECT admit('mutexes', ids(3));
 SELECT admit('mutexes', ids(1000));
+
+-- The same holds for a response in which only the last call has too many.
+BEGIN;
+SELECT count(*) FILTER (WHERE (receipt).action = 'commit') AS commits
+FROM gate_admit_response('{mutexes}', 'anthropic', (
+    SELECT json_build_object('type', 'message', 'role', 'assistant', 'stop_reason', 'tool_use', 'content', json_agg(json_build_object(
+        'type', 'tool_use', 'id', 'call' || n, 'name', 'mutexes', 'input', json_build_object('ids', ARRAY(
+            SELECT n * 1000 + i FROM generate_series(1, CASE n WHEN 20 THEN 100 ELSE 50 END) AS i))) ORDER BY n))::text
+    FROM generate_series(1, 20) AS n));
+SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND objsubid = 18243 AND pid = pg_backend_pid();
+ROLLBACK;
+
+-- A column that a dropped contract read by may since have got a type that cannot be hashed.
+CREATE TABLE notes (body text);
+SELECT define('find', gate_read('r', 'SELECT count(*) FROM notes WHERE body = p.name'), gate_effect('INSERT INTO log VALUES (1)'));
+SELECT gate_drop('find');
+ALTER TABLE notes ALTER body TYPE json USING to_json(body);
+SELECT define('jot', gate_effect('INSERT INTO notes VALUES (to_json(p.name))'));
+SELECT action FROM gate_admit('jot', '{"name": "a"}');
 
 -- A value that cannot be worked out is no verdict before the rule that guards it has spoken.
 SELECT define('divide', gate_rule('not_zero', 'semantic', 'p.id <> 0'), gate_effect('INSERT INTO tags VALUES (10 / p.id)'));

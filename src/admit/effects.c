@@ -27,12 +27,14 @@ typedef struct Writing
 static const GckAdmission *current = NULL;
 static uint64 started = 0;
 
+/* The innermost admission whose effects are running, or NULL. */
 const GckAdmission *
 gck_effects_current(void)
 {
 	return current;
 }
 
+/* How many admissions in this backend have begun their effects. */
 uint64
 gck_effects_started(void)
 {
@@ -50,6 +52,7 @@ check_limit(GckAdmission *admission, uint64 rows)
 					  psprintf("The effect would change more rows than the %d allowed.", limit));
 }
 
+/* Keeps a row that the selected effect returns.  A GckRowCallback. */
 static bool
 keep_row(void *arg, const Datum *values, const bool *nulls)
 {
@@ -113,7 +116,7 @@ write_rows(Writing *writing)
 	return count;
 }
 
-/* Returns the rows that it returned. */
+/* Runs the selected effect if it applies, and returns the rows that it returned. */
 static List *
 run_effect(GckAdmission *admission)
 {
@@ -168,6 +171,7 @@ add_value(GckBuilder *result, const char *name, const GckStep *effect, const Lis
 		gck_build_end(result);
 }
 
+/* Adds an effect's named columns to the result.  "runs" has a list of rows for each element. */
 static void
 add_to_result(const GckAdmission *admission, GckBuilder *result, const GckStep *effect,
 			  const List *runs)
@@ -192,6 +196,7 @@ add_to_result(const GckAdmission *admission, GckBuilder *result, const GckStep *
 	}
 }
 
+/* Runs each effect for each element, and builds the result.  It stops if a turn is missed. */
 static void
 run_effects(GckAdmission *admission)
 {
@@ -299,7 +304,7 @@ apply(GckAdmission *admission)
 	admission->running = (GckRunning){0};
 }
 
-/* Raises if one fails.  The contract's session and plans must be open. */
+/* The apply phase.  It raises if an effect fails.  Run it as the owner, with the plans open. */
 GckProgress
 gck_phase_apply(GckAdmission *admission)
 {

@@ -6,7 +6,8 @@
  *
  * A step has the columns that rules, totals and only_if use: an array if it runs per element, and
  * null for a row that was not found.  A gate_lock_all has an array of rows in place of a row.
- *Totals are computed again, unless facts that were written by hand have a total and not its terms.
+ * Totals are computed again, unless facts that were written by hand have a total and not its
+ * terms.
  */
 #include "postgres.h"
 

@@ -2,9 +2,9 @@
  * locks.c
  *		Taking an admission's locks, in one order, and making sure that they are the right ones.
  *
- * Everything is found first, without locks.  Then the turns are taken (see turns.c), and the
- * rows are locked in the order of their root table and key.  Then, unless nothing can have changed,
- *it is all found again under a new snapshot.  If that gives other rows, READ COMMITTED starts over,
+ * Everything is found first, without locks.  Then the turns are taken (see turns.c), and the rows
+ * are locked in the order of their root table and key.  Then, unless nothing can have changed, it
+ * is all found again under a new snapshot.  If that gives other rows, READ COMMITTED starts over,
  * since locking them now would break the order; the higher levels fail with 40001.
  */
 #include "postgres.h"
@@ -122,6 +122,7 @@ lock_items(List *items)
 	}
 }
 
+/* Did two searches find the same mutexes, and the same versions of the same rows? */
 static bool
 same_items(const List *before, const List *after)
 {
@@ -139,6 +140,7 @@ same_items(const List *before, const List *after)
 	return true;
 }
 
+/* Did two searches fail in the same way? */
 static bool
 same_violations(const List *before, const List *after)
 {
@@ -170,6 +172,7 @@ find_again(GckAdmission *admission)
 	return gck_failed(admission) ? GCK_PROCEED : GCK_START_OVER;
 }
 
+/* Does the admission hold the same mutex, or have the same row locked for update? */
 static bool
 is_spent_by(const GckLockItem *item, const GckAdmission *admission)
 {

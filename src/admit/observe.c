@@ -19,6 +19,7 @@ typedef struct Observation
 	GckAdmission *admission;
 } Observation;
 
+/* Judges a request by an observing version, and keeps nothing that it did.  A GckWork. */
 static bool
 assess(void *arg)
 {
@@ -51,6 +52,7 @@ gck_observe_failure(const GckRequest *request, const ErrorData *error)
 	return observer;
 }
 
+/* One version's verdict on a request, with a record that points to the enforced version's. */
 static GckAdmission *
 observe_with(const GckAdmission *enforced, const GckVersion *version)
 {

@@ -23,6 +23,7 @@ typedef struct Reading
 	int rows;
 } Reading;
 
+/* Gives the selected read's columns the values of its row, and stops at a second. */
 static bool
 take_row(void *arg, const Datum *values, const bool *nulls)
 {
@@ -41,6 +42,7 @@ take_row(void *arg, const Datum *values, const bool *nulls)
 	return true;
 }
 
+/* Raises 40001 unless a row has the values that take_row() got.  A GckRowCallback. */
 static bool
 compare_row(void *arg, const Datum *values, const bool *nulls)
 {
@@ -63,6 +65,7 @@ compare_row(void *arg, const Datum *values, const bool *nulls)
 	return reading->rows == 1;
 }
 
+/* Runs the selected read under a snapshot, and returns how many rows the callback saw. */
 static int
 read_under(GckAdmission *admission, Snapshot snapshot, GckRowCallback callback)
 {
@@ -76,6 +79,7 @@ read_under(GckAdmission *admission, Snapshot snapshot, GckRowCallback callback)
 	return reading.rows;
 }
 
+/* Runs the selected read; above READ COMMITTED under both snapshots, which must agree. */
 static void
 run_read(GckAdmission *admission)
 {
@@ -119,6 +123,7 @@ run_total(GckAdmission *admission, const GckStep *step)
 	gck_step_set(admission, linitial(step->outputs), total, isnull);
 }
 
+/* Runs the reads and totals in order, each for every element, and then looks for repeats. */
 GckProgress
 gck_reads_run(GckAdmission *admission)
 {

@@ -3,10 +3,10 @@
  *		Keeping one proposal from getting round a rule by splitting a request into several elements.
  *
  * Every element is judged before any is written.  So three lines that each return the one
- *television that was bought would each see that none has been returned.  Where two elements read
- *the same rows of a table that the effects write, and a rule judges each alone, the later one is
- *refused.
- * So is an operation that its own effect calls, on rows that the outer call may yet write.
+ * television that was bought would each see that none has been returned.  Where two elements read
+ * the same rows of a table that the effects write, and a rule judges each alone, the later one is
+ * refused.  So is an operation that its own effect calls, on rows that the outer call may yet
+ *write.
  */
 #include "postgres.h"
 
@@ -35,65 +35,19 @@ compare_seen(const ListCell *left, const ListCell *right)
 	return a->hash != b->hash ? (a->hash < b->hash ? -1 : 1) : a->element - b->element;
 }
 
-/* Does the admission write the table? */
-static bool
-is_written(const GckFootprint *footprint, Oid table)
-{
-	ListCell *cell;
-
-	foreach(cell, list_concat_copy(footprint->accesses, footprint->new_rows))
-	{
-		const GckPattern *pattern = &((GckAccess *) lfirst(cell))->narrow.pattern;
-
-		if (pattern->table == table && !gck_pattern_reads(pattern))
-			return true;
-	}
-	return false;
-}
-
-/* Does a known value differ from element to element? */
-static bool
-has_varying(const GckAccess *access)
-{
-	ListCell *known;
-	ListCell *cell;
-
-	foreach(known, access->known)
-	{
-		foreach(cell, ((GckKnown *) lfirst(known))->fragment.variables)
-		{
-			if (((GckVariable *) lfirst(cell))->loop)
-				return true;
-		}
-	}
-	return false;
-}
-
 /*
- * The equalities that tell one element's rows from another's: the access's own, or else those of a
- * table that it is joined to.  With neither, as for a range, any two elements may read the same
- * rows.
+ * Any of a function's arguments may be the one that picks its rows, so each counts by itself.
+ * Returns false if none differs from element to element.
  */
-static const List *
-telling_values(const GckStepUse *use, const GckAccess *access)
+static bool
+add_arguments(const GckAdmission *admission, const GckStepUse *use, GckClaims *hashes)
 {
+	bool varies = false;
 	ListCell *cell;
 
-	foreach(cell, has_varying(access) ? NIL : use->accesses)
-	{
-		if (has_varying(lfirst(cell)))
-			return ((GckAccess *) lfirst(cell))->known;
-	}
-	return access->known;
-}
-
-/* Any of a function's arguments may be the one that picks its rows, so each counts by itself. */
-static void
-add_arguments(const GckAdmission *admission, GckClaims *hashes)
-{
-	ListCell *cell;
-
-	foreach(cell, admission->running.step->value.variables)
+	/* A function that is declared IMMUTABLE has been seen to read, and its arguments are not
+	 * listed. */
+	foreach(cell, use->functions != NIL ? use->arguments : admission->running.step->value.variables)
 	{
 		const GckVariable *variable = lfirst(cell);
 		const ParamExternData *value = &admission->bindings.params->params[variable->id];
@@ -101,6 +55,7 @@ add_arguments(const GckAdmission *admission, GckClaims *hashes)
 			lookup_type_cache(getBaseType(variable->type), TYPECACHE_HASH_PROC_FINFO);
 		uint32 hash;
 
+		varies |= variable->loop != NULL;
 		if (variable->loop == NULL || value->isnull)
 			continue;
 		hash = OidIsValid(type->hash_proc)
@@ -109,13 +64,16 @@ add_arguments(const GckAdmission *admission, GckClaims *hashes)
 				   : datum_image_hash(value->value, variable->typbyval, variable->typlen);
 		gck_claims_add(hashes, (GckClaim){.hash = (uint64) variable->id << 32 | hash});
 	}
+	return varies;
 }
 
-/* The first element that may read rows of this access that an earlier one does; or -1. */
+/*
+ * The first element that may read rows of this access that an earlier one does; or -1.  Only known
+ * values tell rows apart.  Without any, as for a range, any two elements may read the same.
+ */
 static int
 find_repeat(GckAdmission *admission, const GckStepUse *use, const GckAccess *access)
 {
-	const List *telling = telling_values(use, access);
 	GckClaims hashes = {0};
 	List *all = NIL;
 	int repeat = -1;
@@ -126,10 +84,8 @@ find_repeat(GckAdmission *admission, const GckStepUse *use, const GckAccess *acc
 			continue;
 		gck_step_select(admission, access->step, i);
 		hashes.count = 0;
-		if (access->learnt)
-			add_arguments(admission, &hashes);
-		else
-			gck_values_of_known(admission, telling, (GckClaim){0}, &hashes);
+		if (!access->learnt || !add_arguments(admission, use, &hashes))
+			gck_values_of_known(admission, access->known, (GckClaim){0}, &hashes);
 		for (int j = 0; j < hashes.count; j++)
 		{
 			all = lappend(all, palloc(sizeof(Seen)));
@@ -156,7 +112,7 @@ check_elements(GckAdmission *admission)
 	const GckFootprint *footprint = admission->contract->footprint;
 	ListCell *cell;
 
-	if (!footprint->judged_alone || admission->source == GCK_ROWS_FACTS)
+	if (!footprint->judged_alone)
 		return;
 	gck_access_refresh(admission->contract);
 	foreach(cell, footprint->accesses)
@@ -165,9 +121,9 @@ check_elements(GckAdmission *admission)
 		const GckStepUse *use = &footprint->steps[access->step->id];
 		int repeat;
 
-		/* Two elements that lock one row for update have been refused already. */
-		if (!use->judged_alone || access->narrow.pattern.kind != GCK_ACCESS_READ || access->row ||
-			!is_written(footprint, access->narrow.pattern.table) ||
+		/* A replay runs no function, so it must not depend on what one has been seen to read. */
+		if (!gck_access_may_repeat(footprint, access) ||
+			(access->learnt && admission->source == GCK_ROWS_FACTS) ||
 			(repeat = find_repeat(admission, use, access)) < 0)
 			continue;
 		gck_step_select(admission, access->step, repeat);

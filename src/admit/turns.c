@@ -8,7 +8,7 @@
  * To avoid deadlocks, it waits only once: for all the turns that it can name once its rows are
  * found, in one order, before it locks any row.  A turn that it can name only later, because its
  * value comes from a read or a function turns out to use its table, is taken if it is free.  If it
- *is not, the admission starts over, and that turn is then among those that it waits for.
+ * is not, the admission starts over, and that turn is then among those that it waits for.
  */
 #include "postgres.h"
 
@@ -305,7 +305,9 @@ gck_turns_take(const List *admissions)
 	if (!turns->waited)
 		gck_claims_add_all(&claims, &turns->missed);
 	values = gck_claims_order(&claims);
-	if (!turns->wide && values > 0 && !gck_claims_fit(values))
+
+	/* A batch may have turned wide only after its first admissions had listed their values. */
+	if (values > 0 && !gck_claims_fit(values))
 	{
 		turns->wide = true;
 		return GCK_START_OVER;

@@ -3,7 +3,7 @@
  *		Hashing the values that name a turn, for the selected step and element.
  *
  * Values that a column's type and collation call equal hash alike, however they are spelled.  A
- *NULL is equal to nothing, so an access with one needs no turn.
+ * NULL is equal to nothing, so an access with one needs no turn.
  */
 #include "postgres.h"
 
@@ -25,7 +25,9 @@ hash_value(Oid type, Oid collation, Datum value, uint64 seed)
 {
 	TypeCacheEntry *entry = lookup_type_cache(type, TYPECACHE_HASH_EXTENDED_PROC_FINFO);
 
-	Assert(OidIsValid(entry->hash_extended_proc));
+	/* No contract reads by such a column.  The pair is with one that did, under an earlier type. */
+	if (!OidIsValid(entry->hash_extended_proc))
+		return 0;
 	return DatumGetUInt64(FunctionCall2Coll(&entry->hash_extended_proc_finfo, collation, value,
 											UInt64GetDatum(seed)));
 }

@@ -41,6 +41,7 @@ static const char *const own_rules[GCK_GATE_NONE] = {
 	[GCK_GATE_SCHEMA] = "schema_conformance",
 };
 
+/* Forgets the failed gate and its violations. */
 void
 gck_verdict_clear(GckAdmission *admission)
 {
@@ -251,6 +252,7 @@ gck_verdict_lap(GckAdmission *admission, GckGate gate)
 	admission->verdict.lap = now;
 }
 
+/* Is it a gate that an admission of this kind goes through? */
 static bool
 gate_ran(const GckAdmission *admission, GckGate gate)
 {
@@ -259,6 +261,7 @@ gate_ran(const GckAdmission *admission, GckGate gate)
 	return gate != GCK_GATE_RESPONSE || admission->request->placement != NULL;
 }
 
+/* The outcome and duration of each gate, as a JSON array. */
 static Jsonb *
 build_trace(const GckAdmission *admission)
 {
@@ -284,6 +287,7 @@ build_trace(const GckAdmission *admission)
 	return gck_build_finish(&builder);
 }
 
+/* The action, category and advice on retrying that follow from the gate that failed. */
 static Outcome
 outcome_of(const GckAdmission *admission)
 {

@@ -3,9 +3,9 @@
  *		Seeing what a step's functions and triggers read and write, and taking those turns.
  *
  * Every statement of theirs starts the executor, dynamic SQL and foreign keys' actions too.  Its
- *rows cannot be told from here, so it takes the table's turn.  The contract's footprint keeps what
- *was seen, so later admissions wait for that turn in its order.  A trigger's reads are its own
- *business.
+ * rows cannot be told from here, so it takes the table's turn.  The contract's footprint keeps
+ * what was seen, so later admissions wait for that turn in its order.  A trigger's reads are its
+ * own business.
  */
 #include "postgres.h"
 

@@ -29,14 +29,24 @@ typedef struct VariableSearch
 	List *found;
 } VariableSearch;
 
-/* Lists the variables that an expression uses. */
+/* The walker of gck_access_variables(). */
 static bool
 find_variables(Node *node, VariableSearch *search)
 {
-	if (node && IsA(node, Param))
+	if (node && IsA(node, Param) && ((Param *) node)->paramkind == PARAM_EXTERN)
 		search->found = list_append_unique_ptr(
 			search->found, list_nth(search->contract->variables, ((Param *) node)->paramid - 1));
 	return expression_tree_walker(node, find_variables, search);
+}
+
+/* Lists the variables that an expression uses outside its subqueries. */
+List *
+gck_access_variables(const GckContract *contract, Node *expression)
+{
+	VariableSearch search = {contract};
+
+	find_variables(expression, &search);
+	return search.found;
 }
 
 /* A copy of "wanted" in the contract's memory, with this pattern. */
@@ -55,16 +65,44 @@ gck_access_create(const GckContract *contract, GckAccess wanted, GckPattern patt
 	foreach(cell, wanted.known)
 	{
 		GckKnown *known = palloc(sizeof(GckKnown));
-		VariableSearch search = {contract};
 
 		*known = *(GckKnown *) lfirst(cell);
 		known->value = copyObject(known->value);
-		find_variables((Node *) known->value, &search);
-		known->fragment = (GckFragment){NULL, search.found};
+		known->fragment =
+			(GckFragment){NULL, gck_access_variables(contract, (Node *) known->value)};
 		access->known = lappend(access->known, known);
 	}
 	MemoryContextSwitchTo(caller);
 	return access;
+}
+
+/* Does the contract write the table? */
+static bool
+is_written(const GckFootprint *footprint, Oid table)
+{
+	ListCell *cell;
+
+	foreach(cell, list_concat_copy(footprint->accesses, footprint->new_rows))
+	{
+		const GckPattern *pattern = &((GckAccess *) lfirst(cell))->narrow.pattern;
+
+		if (pattern->table == table && !gck_pattern_reads(pattern))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Is it a read that two elements must not make of the same rows?  Two that lock one row for update
+ * are refused when they find it.
+ */
+bool
+gck_access_may_repeat(const GckFootprint *footprint, const GckAccess *access)
+{
+	const GckPattern *pattern = &access->narrow.pattern;
+
+	return footprint->steps[access->step->id].judged_alone && pattern->kind == GCK_ACCESS_READ &&
+		   access->row == NULL && is_written(footprint, pattern->table);
 }
 
 /* Appends to one of a footprint's lists. */

@@ -13,12 +13,16 @@
 #include "contract/contract.h"
 #include "turn/side.h"
 
-/* The value that a column, or an expression on columns, has in every row of an access. */
+/*
+ * The value that a column has in every row of an access.  It may also be that of an expression, or
+ * of a column in the one row that each is joined to; those only tell one element's rows from
+ * another's.
+ */
 typedef struct GckKnown
 {
 	Index varno;
-	AttrNumber attnum; /* in the table that the statement names; 0 for an expression */
-	AttrNumber column; /* in the table of the pattern; 0 if it has no part in that */
+	AttrNumber attnum; /* in the table that the statement names; 0 for any other value */
+	AttrNumber column; /* in the table of the pattern; not positive if it has no part in that */
 
 	Expr *value;
 	GckFragment fragment; /* its expression is planned when it is first needed */
@@ -62,6 +66,7 @@ typedef struct GckStepUse
 {
 	List *accesses;
 	List *functions;   /* the OIDs of those that it calls, which may use any table */
+	List *arguments;   /* the variables that their arguments may depend on */
 	bool judged_alone; /* it runs for each element, and a rule judges each by what it found */
 
 	/* An effect that reads has a query for the same rows, or else cannot be checked against a
@@ -88,6 +93,8 @@ typedef struct GckFootprint
 /* access.c */
 extern GckAccess *gck_access_create(const GckContract *contract, GckAccess wanted,
 									GckPattern pattern);
+extern List *gck_access_variables(const GckContract *contract, Node *expression);
+extern bool gck_access_may_repeat(const GckFootprint *footprint, const GckAccess *access);
 extern void gck_access_add(const GckContract *contract, GckAccess *access);
 extern List *gck_access_trees(Oid relid);
 extern const char *gck_access_scan_triggers(const GckContract *contract, Oid relid, int events,

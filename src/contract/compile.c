@@ -44,6 +44,7 @@ static const int phases[] = {
 	[GCK_STEP_TARGET] = 3, [GCK_STEP_EFFECT] = 4, [GCK_STEP_LET] = 5,
 };
 
+/* Reads a version's schemas, steps and settings.  Raises if it has been dropped. */
 static const GckValue *
 read_source(const GckOperation *operation, const GckVersion *version)
 {
@@ -61,6 +62,7 @@ read_source(const GckOperation *operation, const GckVersion *version)
 	return linitial(rows);
 }
 
+/* Compiles a version's schema alone, into the current memory context. */
 GckSchema *
 gck_contract_schema(const GckOperation *operation, const GckVersion *version)
 {
@@ -68,6 +70,7 @@ gck_contract_schema(const GckOperation *operation, const GckVersion *version)
 							  &contract_options);
 }
 
+/* Raises unless the version_field, if there is one, is a property of the schema. */
 static void
 check_version_field(const GckContract *contract, const char *field)
 {
@@ -95,6 +98,7 @@ check_tenant_has_no_default(const GckSchema *context)
 	}
 }
 
+/* Compiles the schemas of the proposal and of the context, into the contract's memory. */
 static void
 compile_schemas(Job *job)
 {
@@ -114,6 +118,7 @@ compile_schemas(Job *job)
 	check_version_field(contract, job->version->version_field);
 }
 
+/* Compiles the steps in the order in which they run, and then plans the locks. */
 static void
 compile_steps(GckCompiler *compiler)
 {
@@ -139,6 +144,7 @@ compile_steps(GckCompiler *compiler)
 	}
 }
 
+/* Compiles the job's version as its owner, under its own settings. */
 static bool
 compile(void *arg)
 {

@@ -21,6 +21,7 @@ typedef struct GckDraft
 	Query *query;		 /* a lock's, read's or effect's statement */
 	List *rewritten;	 /* the queries that it becomes once views and rules are expanded */
 	List *known;		 /* a lock's: the GckKnown that its conditions give its row */
+	Expr *test;			 /* a rule's expression */
 	List *changed;		 /* an effect's: the names of the columns that it updates */
 	const GckStep *user; /* a gate_let's: the step that it is being expanded for, if it is */
 } GckDraft;

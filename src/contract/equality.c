@@ -4,7 +4,7 @@
  *
  * "refunds.order_id = o.id" means that rows with any other order_id cannot change the answer.  Such
  * facts are carried across joins, into views, and into correlated subqueries.  Missing one only
- *makes a turn wider, so whatever is in doubt is left out.
+ * makes a turn wider, so whatever is in doubt is left out.
  */
 #include "postgres.h"
 
@@ -17,13 +17,16 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
-#include "optimizer/prep.h"
 #include "parser/parsetree.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
 #include "contract/equality.h"
+#include "contract/rows.h"
+
+/* How many joins an element's values are followed through. */
+#define MAX_JOINS 3
 
 /* One level of a query. */
 typedef struct Scope
@@ -33,6 +36,7 @@ typedef struct Scope
 	struct Scope *outer;
 	GckScanCallback callback;
 	void *arg;
+	List *conditions; /* those that have given no fact */
 } Scope;
 
 /* One term of a WHERE or an ON, and the tables whose rows it can rule out. */
@@ -41,6 +45,13 @@ typedef struct Condition
 	Node *term;
 	Bitmapset *binds;
 } Condition;
+
+/* A column that one of another table's is equal to. */
+typedef struct Link
+{
+	const Scope *scope;
+	const Var *column;
+} Link;
 
 static void scan_query(Query *query, List *known, Scope *outer);
 
@@ -339,6 +350,7 @@ find_known(Scope *scope)
 			}
 		}
 	}
+	scope->conditions = conditions;
 }
 
 /* What is known of a subquery's output, as facts about its own tables. */
@@ -383,17 +395,136 @@ push_down(const List *outside, const Query *subquery)
 	return inside;
 }
 
-/* The body of a function in FROM, if the planner will put that in its place; or NULL. */
-static Query *
-inlined(RangeTblEntry *entry, Query *query)
+/* The scope of a subquery in one of a scope's conditions. */
+static Scope *
+enter(const Scope *outer, const SubLink *link)
 {
-	PlannerInfo *root = makeNode(PlannerInfo);
-	RangeTblEntry *copy = copyObject(entry);
+	Scope *scope = palloc0(sizeof(Scope));
 
-	root->glob = makeNode(PlannerGlobal);
-	root->parse = query;
-	copy->functions = (List *) eval_const_expressions(root, (Node *) copy->functions);
-	return inline_set_returning_function(root, copy);
+	scope->query = castNode(Query, link->subselect);
+	scope->outer = unconstify(Scope *, outer);
+	find_known(scope);
+	return scope;
+}
+
+/* Adds the columns that a condition makes equal to one of table "varno", which is "up" levels out.
+ */
+static List *
+add_links(List *links, const Scope *scope, Node *term, Index varno, Index up)
+{
+	const SubLink *sublink = IsA(term, SubLink) ? (SubLink *) term : NULL;
+	const OpExpr *test =
+		(OpExpr *) (sublink && sublink->subLinkType == ANY_SUBLINK ? sublink->testexpr : term);
+	ListCell *cell;
+
+	check_stack_depth();
+	if (sublink && sublink->subLinkType == EXISTS_SUBLINK)
+	{
+		const Scope *inner = enter(scope, sublink);
+		Node *where = inner->query->hasAggs ? NULL : inner->query->jointree->quals;
+
+		foreach(cell, make_ands_implicit((Expr *) where))
+			links = add_links(links, inner, lfirst(cell), varno, up + 1);
+	}
+	for (int side = 0; IsA(test, OpExpr) && list_length(test->args) == 2 && side < 2; side++)
+	{
+		const Var *own = as_column(list_nth(test->args, side));
+		Node *other = list_nth(test->args, 1 - side);
+		const SubLink *from =
+			IsA(other, SubLink) && ((SubLink *) other)->subLinkType == EXPR_SUBLINK
+				? (SubLink *) other
+				: sublink;
+		Link link = {scope};
+
+		if (own == NULL || (Index) own->varno != varno || own->varlevelsup != up ||
+			!choose_hash(&(GckKnown){.value = (Expr *) other}, own->vartype, own->varcollid,
+						 test->opno, test->inputcollid))
+			continue;
+		if (from)
+		{
+			link.scope = enter(scope, from);
+			other = (Node *) linitial_node(TargetEntry, link.scope->query->targetList)->expr;
+		}
+		link.column = as_column(other);
+		if (link.column == NULL ||
+			!gck_equality_is_same(own->vartype, own->varcollid, link.column->vartype,
+								  link.column->varcollid))
+			continue;
+		for (Index level = 0; level < link.column->varlevelsup; level++)
+			link.scope = link.scope->outer;
+		links = lappend(links, palloc(sizeof(Link)));
+		*(Link *) llast(links) = link;
+	}
+	return links;
+}
+
+/* Is each row, of which "known" holds, linked to at most one row of this link's table? */
+static bool
+leads_to_one(const Link *link, const List *links, const List *known)
+{
+	const RangeTblEntry *entry = rt_fetch(link->column->varno, link->scope->query->rtable);
+	List *key = NIL;
+	ListCell *other;
+	ListCell *cell;
+
+	foreach(cell, links)
+	{
+		const Link *another = lfirst(cell);
+
+		if (another->scope->query != link->scope->query ||
+			another->column->varno != link->column->varno)
+			continue;
+		key = lappend(key, palloc0(sizeof(GckKnown)));
+		((GckKnown *) llast(key))->attnum = another->column->varattno;
+	}
+	foreach(other, known_of(link->scope, link->column->varno))
+	{
+		foreach(cell, known)
+		{
+			if (equal(((GckKnown *) lfirst(cell))->value, ((GckKnown *) lfirst(other))->value))
+				key = lappend(key, lfirst(other));
+		}
+	}
+	return entry->rtekind == RTE_RELATION && gck_rows_are_one(entry->relid, key);
+}
+
+/*
+ * What is known of a table, and of the rows that each of its rows is joined to by their unique key.
+ * Returns that belong to one product cannot belong to another, so the product's values tell them
+ * apart.
+ */
+static List *
+known_with_joined(const Scope *scope, Index varno, int joins)
+{
+	List *known = known_of(scope, varno);
+	List *joined = NIL;
+	List *links = NIL;
+	ListCell *link;
+	ListCell *cell;
+
+	foreach(cell, joins < MAX_JOINS ? scope->conditions : NIL)
+	{
+		const Condition *condition = lfirst(cell);
+
+		if (bms_is_member((int) varno, condition->binds))
+			links = add_links(links, scope, condition->term, varno, 0);
+	}
+	foreach(link, links)
+	{
+		const Link *one = lfirst(link);
+
+		foreach(cell, leads_to_one(one, links, known)
+						  ? known_with_joined(one->scope, one->column->varno, joins + 1)
+						  : NIL)
+		{
+			GckKnown *copy = palloc(sizeof(GckKnown));
+
+			*copy = *(GckKnown *) lfirst(cell);
+			copy->attnum = InvalidAttrNumber;
+			joined = lappend(joined, copy);
+		}
+	}
+	return list_concat(known, joined);
 }
 
 /* Scans the subqueries in an expression. */
@@ -422,25 +553,20 @@ scan_query(Query *query, List *known, Scope *outer)
 	{
 		RangeTblEntry *entry = lfirst_node(RangeTblEntry, cell);
 		Index varno = foreach_current_index(cell) + 1;
-		Query *subquery = entry->rtekind == RTE_SUBQUERY ? entry->subquery : NULL;
 
-		if (entry->rtekind == RTE_FUNCTION)
-			subquery = inlined(entry, query);
-		if (subquery)
-			scan_query(subquery,
-					   entry->rtekind == RTE_SUBQUERY ? push_down(known_of(&scope, varno), subquery)
-													  : NIL,
+		if (entry->rtekind == RTE_SUBQUERY)
+			scan_query(entry->subquery, push_down(known_of(&scope, varno), entry->subquery),
 					   &scope);
 		else if (entry->rtekind == RTE_RELATION && entry->relkind != RELKIND_VIEW &&
 				 entry->relkind != RELKIND_COMPOSITE_TYPE)
-			scope.callback(scope.arg, query, varno, known_of(&scope, varno));
+			scope.callback(scope.arg, query, varno, known_with_joined(&scope, varno, 0));
 	}
 
 	rest.returningList = NIL;
 	query_tree_walker(&rest, scan_subqueries, &scope,
 					  QTW_IGNORE_RT_SUBQUERIES | QTW_IGNORE_JOINALIASES);
 	/* RETURNING sees a row as it has been changed. */
-	scope.known = NIL;
+	scope.known = scope.conditions = NIL;
 	scan_subqueries((Node *) query->returningList, &scope);
 }
 

@@ -12,7 +12,10 @@
 #include "catalog/pg_language.h"
 #include "catalog/pg_proc.h"
 #include "common/hashfn.h"
+#include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
+#include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
 #include "rewrite/rewriteHandler.h"
 #include "utils/lsyscache.h"
@@ -47,6 +50,8 @@ number_columns(const List *known, Oid root, Oid relid)
 
 		*copy = *(GckKnown *) lfirst(cell);
 		copy->column = column_in(root, relid, copy->attnum);
+		if (copy->attnum == InvalidAttrNumber)
+			copy->column = (AttrNumber) (-1 - foreach_current_index(cell));
 		if (!has_array || !copy->is_array)
 			numbered = lappend(numbered, copy);
 		has_array |= copy->is_array;
@@ -197,32 +202,49 @@ add_table(void *arg, const Query *query, Index varno, List *known)
 	}
 }
 
-/* Notes a function that may use tables: one of the user's that is written in SQL or its like. */
+/* Notes a function that may use tables, which is one of the user's in SQL or its like. */
 static bool
 note_function(Oid function, void *arg)
 {
 	const GckCompiler *compiler = arg;
 	GckFootprint *footprint = compiler->contract->footprint;
 	GckStepUse *use = &footprint->steps[compiler->draft->step->id];
+	MemoryContext scratch;
 	HeapTuple tuple;
 	Form_pg_proc form;
 
-	if (function < FirstNormalObjectId || list_member_oid(use->functions, function))
+	if (function < FirstNormalObjectId)
 		return false;
 	tuple = SearchSysCacheCopy1(PROCOID, ObjectIdGetDatum(function));
 	if (!HeapTupleIsValid(tuple))
 		elog(ERROR, "cache lookup failed for function %u", function);
 	form = (Form_pg_proc) GETSTRUCT(tuple);
-	if (form->provolatile != PROVOLATILE_IMMUTABLE && form->prolang != INTERNALlanguageId &&
-		form->prolang != ClanguageId)
-	{
-		MemoryContext scratch = MemoryContextSwitchTo(compiler->contract->ref.memory);
+	if (form->provolatile == PROVOLATILE_IMMUTABLE || form->prolang == INTERNALlanguageId ||
+		form->prolang == ClanguageId)
+		return false;
 
-		use->functions = lappend_oid(use->functions, function);
-		MemoryContextSwitchTo(scratch);
-		footprint->id = hash_combine64(footprint->id, HeapTupleHeaderGetRawXmin(tuple->t_data));
-	}
-	return false;
+	scratch = MemoryContextSwitchTo(compiler->contract->ref.memory);
+	use->functions = list_append_unique_oid(use->functions, function);
+	MemoryContextSwitchTo(scratch);
+	footprint->id = hash_combine64(footprint->id, HeapTupleHeaderGetRawXmin(tuple->t_data));
+	return true;
+}
+
+/* Notes what a call's arguments depend on.  One that comes from a table may depend on anything. */
+static void
+note_arguments(const GckCompiler *compiler, Node *call)
+{
+	const GckContract *contract = compiler->contract;
+	const GckStep *step = compiler->draft->step;
+	GckStepUse *use = &contract->footprint->steps[step->id];
+	List *variables =
+		IsA(call, FuncExpr) && gck_equality_is_value((Node *) ((FuncExpr *) call)->args)
+			? gck_access_variables(contract, call)
+			: step->value.variables;
+	MemoryContext scratch = MemoryContextSwitchTo(contract->ref.memory);
+
+	use->arguments = list_concat_unique_ptr(use->arguments, variables);
+	MemoryContextSwitchTo(scratch);
 }
 
 /* Notes the functions that a statement calls. */
@@ -233,17 +255,47 @@ find_functions(Node *node, GckCompiler *compiler)
 		return false;
 	if (IsA(node, Query))
 		return query_tree_walker((Query *) node, find_functions, compiler, 0);
-	check_functions_in_node(node, note_function, compiler);
+	if (check_functions_in_node(node, note_function, compiler))
+		note_arguments(compiler, node);
 	return expression_tree_walker(node, find_functions, compiler);
+}
+
+/* Puts the bodies of SQL functions in FROM in their places, wherever the planner will do so. */
+static bool
+inline_functions(Node *node, PlannerInfo *root)
+{
+	ListCell *cell;
+
+	if (node == NULL || !IsA(node, Query))
+		return expression_tree_walker(node, inline_functions, root);
+	check_stack_depth();
+	root->parse = (Query *) node;
+	foreach(cell, root->parse->rtable)
+	{
+		RangeTblEntry *entry = lfirst(cell);
+		RangeTblEntry folded = *entry;
+
+		if (entry->rtekind != RTE_FUNCTION)
+			continue;
+		folded.functions = (List *) eval_const_expressions(root, (Node *) entry->functions);
+		entry->subquery = inline_set_returning_function(root, &folded);
+		if (entry->subquery == NULL)
+			continue;
+		entry->rtekind = RTE_SUBQUERY;
+		entry->functions = NIL;
+	}
+	return query_tree_walker((Query *) node, inline_functions, root, 0);
 }
 
 /* Runs a callback over the tables of each step that has a statement, in the order that they run. */
 static void
 scan_steps(GckCompiler *compiler, List *steps, GckScanCallback callback)
 {
+	PlannerInfo *root = makeNode(PlannerInfo);
 	ListCell *step;
 	ListCell *cell;
 
+	root->glob = makeNode(PlannerGlobal);
 	foreach(step, steps)
 	{
 		compiler->draft = gck_steps_draft(compiler, lfirst(step));
@@ -253,54 +305,11 @@ scan_steps(GckCompiler *compiler, List *steps, GckScanCallback callback)
 
 			if (scan.query->commandType == CMD_UTILITY)
 				continue;
+			inline_functions(lfirst(cell), root);
 			gck_equality_scan(lfirst(cell), callback, &scan);
 			find_functions(lfirst(cell), compiler);
 		}
 	}
-}
-
-/* Does the step's SQL use a column of one of these steps? */
-static bool
-uses_any(const GckStep *step, const List *sources)
-{
-	ListCell *cell;
-
-	foreach(cell, list_concat_copy(step->value.variables, step->only_if.variables))
-	{
-		const GckVariable *variable = lfirst(cell);
-
-		if (variable->source == GCK_FROM_STEP && list_member_ptr(sources, variable->step))
-			return true;
-	}
-	return false;
-}
-
-/* Does a rule judge each element by what this step found for it, with no total over the elements?
- */
-static bool
-is_judged_alone(const GckContract *contract, GckStep *step)
-{
-	List *dependents = list_make1(step);
-	List *totals = NIL;
-	ListCell *cell;
-
-	foreach(cell, contract->reads)
-	{
-		GckStep *other = lfirst(cell);
-
-		if (other->kind == GCK_STEP_TOTAL || (other->loop == NULL && uses_any(other, totals)))
-			totals = lappend(totals, other);
-		else if (uses_any(other, dependents))
-			dependents = lappend(dependents, other);
-	}
-	foreach(cell, contract->steps)
-	{
-		const GckStep *rule = lfirst(cell);
-
-		if (rule->kind == GCK_STEP_RULE && uses_any(rule, dependents) && !uses_any(rule, totals))
-			return true;
-	}
-	return false;
 }
 
 /* Works out the footprint of a contract whose steps have all been compiled. */
@@ -310,7 +319,6 @@ gck_footprint_make(GckCompiler *compiler, const pg_uuid_t *version)
 	GckContract *contract = compiler->contract;
 	GckFootprint *footprint = MemoryContextAllocZero(contract->ref.memory, sizeof(GckFootprint));
 	List *judging = list_concat_copy(contract->locks, contract->reads);
-	ListCell *cell;
 
 	footprint->id = hash_bytes_extended(version->data, UUID_LEN, 0);
 	footprint->steps =
@@ -321,15 +329,7 @@ gck_footprint_make(GckCompiler *compiler, const pg_uuid_t *version)
 
 	scan_steps(compiler, contract->locks, note_match);
 	scan_steps(compiler, list_concat_copy(judging, contract->effects), add_table);
-	foreach(cell, judging)
-	{
-		GckStep *step = lfirst(cell);
-
-		/* A lock's conditions are a rule of their own. */
-		if (step->loop && step->statement &&
-			(step->kind != GCK_STEP_READ || is_judged_alone(contract, step)))
-			footprint->judged_alone = footprint->steps[step->id].judged_alone = true;
-	}
+	gck_alone_mark(compiler);
 	compiler->draft = NULL;
 }
 

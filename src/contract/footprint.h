@@ -1,6 +1,6 @@
 /*
  * footprint.h
- *		What the two files that work out a contract's footprint share.
+ *		What the files that work out a contract's footprint share.
  */
 #ifndef GCK_CONTRACT_FOOTPRINT_H
 #define GCK_CONTRACT_FOOTPRINT_H
@@ -20,6 +20,9 @@ typedef struct GckRows
 /* footprint.c */
 extern void gck_footprint_add(GckCompiler *compiler, GckRows rows);
 extern void gck_footprint_read(GckCompiler *compiler, Oid relid, List *known);
+
+/* alone.c */
+extern void gck_alone_mark(const GckCompiler *compiler);
 
 /* writes.c */
 extern void gck_writes_add(GckCompiler *compiler, const Query *query, List *known);

@@ -1,7 +1,6 @@
 /*
  * rows.c
- *		Which rows a list of known values stands for: one row, a locked row, or a locked row's
- *children.
+ *		Which rows a list of known values stands for: one row, a locked row, or its children.
  */
 #include "postgres.h"
 

@@ -224,7 +224,8 @@ compile_rule(GckCompiler *compiler, GckStep *step)
 				errdetail("Whoever fails that gate is told nothing of the rows."),
 				errhint("Put the rule in the \"business\" gate."));
 	step->approvals = approvals_argument(compiler, step);
-	compile_expression(compiler, "expr", true, GCK_PURE, BOOLOID, &step->value);
+	compiler->draft->test =
+		compile_expression(compiler, "expr", true, GCK_PURE, BOOLOID, &step->value);
 	compile_expression(compiler, "detail", false, GCK_PURE, TEXTOID, &step->detail);
 }
 

@@ -13,6 +13,7 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
@@ -315,18 +316,29 @@ collision_keys(const Query *query)
 	return list_make1(columns);
 }
 
-/* Does the key have a column that gets a new value each time, such as a serial? */
+/*
+ * Does the key have a column that gets a new value each time, such as a serial?  Any other volatile
+ * value may well be one that the table has, which matters if the statement provides for that.
+ */
 static bool
-is_fresh(const Query *query, const List *key)
+is_fresh(const GckCompiler *compiler, const Query *query, const List *key)
 {
+	const OnConflictExpr *conflict = query->onConflict;
 	ListCell *cell;
 
 	foreach(cell, key)
 	{
-		const TargetEntry *entry =
-			get_tle_by_resno(query->targetList, (AttrNumber) lfirst_int(cell));
+		AttrNumber attnum = (AttrNumber) lfirst_int(cell);
+		const TargetEntry *entry = get_tle_by_resno(query->targetList, attnum);
+		const Node *value = entry ? strip_implicit_coercions((Node *) entry->expr) : NULL;
+		Oid function = value && IsA(value, FuncExpr) ? ((FuncExpr *) value)->funcid : InvalidOid;
 
-		if (entry && contain_volatile_functions((Node *) entry->expr))
+		if (value == NULL || !contain_volatile_functions((Node *) entry->expr))
+			continue;
+		if (conflict == NULL || IsA(value, NextValueExpr) || function == F_NEXTVAL ||
+			function == F_GEN_RANDOM_UUID ||
+			(conflict->action == ONCONFLICT_NOTHING && conflict->arbiterElems == NIL &&
+			 !is_given(compiler, query, attnum)))
 			return true;
 	}
 	return false;
@@ -371,7 +383,7 @@ add_new_row(GckCompiler *compiler, Source source, const char *trigger)
 		List *key = trigger ? NIL : known_key(row.known, lfirst(cell));
 		Assigned update;
 
-		if (is_fresh(query, lfirst(cell)))
+		if (is_fresh(compiler, query, lfirst(cell)))
 			continue;
 		if (query->onConflict == NULL)
 		{

@@ -3,14 +3,15 @@
  *		The patterns that admissions have used since the server started.
  *
  * An admission takes a turn only for the patterns that it finds here.  So before one relies on a
- *new pattern, it announces it, and then waits for the transactions that looked too early to see it.
- * That settles the pattern.  Two things tell who they are: each backend publishes the generation
- * that its transaction first looked at, and a transaction locks a table before it looks it up.
+ * new pattern, it announces it, and then waits for the transactions that looked too early to see
+ * it.  That settles the pattern.  Two things tell who they are: each backend publishes the
+ * generation that its transaction first looked at, and a transaction locks a table before it looks
+ * it up.
  *
  * The registry is in shared memory, and not in a table, because it must take effect at once,
  * whatever becomes of the transaction that adds to it.  It needs no saving: after a restart, the
- *only admissions under way are prepared transactions, which are always waited for.  Nothing is
- *removed.
+ * only admissions under way are prepared transactions, which are always waited for.  Nothing is
+ * removed.
  */
 #include "postgres.h"
 

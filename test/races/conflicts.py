@@ -20,6 +20,7 @@ from notation import (
     ROW,
     SPEND,
     SPENT,
+    TARGET,
     TOTALS,
     TWO,
     UPSERT,
@@ -286,6 +287,19 @@ pair(
     second=TWO,
 )
 pair(
+    "an upsert whose key comes from a volatile function",
+    "CREATE TABLE credits (id int PRIMARY KEY, agent int, amount numeric);",
+    "INSERT INTO credits VALUES (1, 2, 0), (2, 1, 0);",
+    function("bucket(i bigint) RETURNS int", "RETURN i"),
+    define(
+        "a",
+        BUDGET,
+        effect("""INSERT INTO credits VALUES (bucket(p.id), p.id, p.amount)
+                  ON CONFLICT (id) DO UPDATE SET amount = excluded.amount"""),
+    ),
+    second=TWO,
+)
+pair(
     "an insert where none exists",
     CREDITS,
     define(
@@ -523,7 +537,8 @@ pair(
 )
 pair(
     "a response with 20,000 mutex values, while another admission has a mutex",
-    CREDITS + define("a", step("each", "line", "p.ids"), step("mutex", "m", "line.value"), SPEND),
+    CREDITS,
+    define("a", step("each", "line", "p.ids"), step("mutex", "m", "line.value"), SPEND, TARGET),
     first=call("a", 0, ids=[-1]),
     second=calls(*(call("a", n, ids=list(range(n * 1000, n * 1000 + 1000))) for n in range(20))),
 )

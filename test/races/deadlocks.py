@@ -3,12 +3,14 @@
 from notation import (
     AGENT,
     AGENTS,
-    BY_PARENT,
+    BUDGET,
     CREDITS,
     LOCKED,
     ONE,
     OTHER,
     REQUESTS,
+    SPEND,
+    TARGET,
     TOTALS,
     TWO,
     call,
@@ -99,7 +101,7 @@ for atomic in False, True:
     )
 pair(
     "responses that take values in opposite orders",
-    AGENTS + CREDITS + BY_PARENT + define("b", AGENT, effect(charge("o.id"))),
+    AGENTS + CREDITS + define("a", BUDGET, SPEND, TARGET) + define("b", AGENT, effect(charge("o.id"))),
     first=calls(ONE, call("b", 3), TWO),
     second=calls(TWO, call("b", 4), ONE),
     hold=HOLD,
@@ -107,7 +109,7 @@ pair(
 pair(
     "responses whose functions update in opposite orders",
     AGENTS + CHARGE,
-    define("a", effect("SELECT f(p.id)")),
+    define("a", effect("SELECT f(p.id)"), TARGET),
     first=calls(ONE, call("a", 3), TWO),
     second=calls(TWO, call("a", 4), ONE),
     hold=HOLD,

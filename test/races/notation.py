@@ -76,6 +76,7 @@ AGENTS = """CREATE TABLE agents (id int PRIMARY KEY, team int, spent numeric);
     INSERT INTO agents VALUES (1, 1, 0), (2, 1, 0), (3, 2, 0), (4, 2, 0);"""
 BUDGET = within(total("credits WHERE agent = p.id"))
 SPEND = effect("INSERT INTO credits (agent, amount) VALUES (p.id, p.amount)")
+TARGET = step("target", "p.id")  # lets a response have several calls that lock no row
 ASK = effect("INSERT INTO requests VALUES (p.id, p.amount)")
 AGENT = lock("o", "agents", "o.id = p.id")
 OWN_BUDGET = within(total("credits WHERE agent = o.id"))
