@@ -69,6 +69,21 @@ SELECT try('SELECT count(*) AS qty FROM returns WHERE sku >= line.sku');
 SELECT try('SELECT count(*) AS qty FROM returns WHERE sku = line.sku', 'back.qty + asked.value <= 2');
 SELECT try('SELECT 1 - qty AS qty FROM bought WHERE sku = line.sku');
 
+-- A limit that is found once is the same for every line, and each line spends it.
+SELECT try('SELECT count(*) AS qty FROM returns');
+SELECT try('SELECT count(*) AS qty FROM returns', 'back.qty + line.qty <= 1 AND back.qty + asked.value <= 2');
+SELECT try('SELECT count(*) AS qty FROM returns', 'back.qty + line.index < 2');
+SELECT try('SELECT count(*) AS qty FROM returns', 'back.qty <> line.qty');
+SELECT try('SELECT min(qty) - 1 AS qty FROM bought');
+CREATE TABLE cards (id int PRIMARY KEY, balance int, most int);
+INSERT INTO cards VALUES (1, 100, 90);
+CREATE FUNCTION pay(rule text, amounts text) RETURNS text LANGUAGE sql AS $$
+    SELECT gate_define('pay', '1', '{"type": "array", "items": {"type": "integer"}}', ARRAY[
+        gate_each('line', 'p'), gate_lock('c', 'cards', 'c.id = 1', 'true'), gate_rule('within', 'business', rule),
+        gate_effect('UPDATE cards SET balance = balance - line.value WHERE id = c.id')], require_key => false, replace => true);
+    SELECT concat_ws(' ', action, code, violations #>> '{0,path}') FROM gate_admit('pay', amounts) $$;
+SELECT pay('line.value <= c.balance', '[80, 70]'), pay('line.value <= c.balance', '[80]'), pay('line.value <= c.most', '[5, 5]');
+
 -- The refusal can be kept as a fixture, also where a locked row gives the value that is read by.
 SELECT FROM gate_define('by_id', '1', '{"type": "array", "items": {"type": "integer"}}', ARRAY[
     gate_each('line', 'p'), gate_lock('b', 'bought', 'b.id = line.value', 'true'),

@@ -105,7 +105,35 @@ find_repeat(GckAdmission *admission, const GckStepUse *use, const GckAccess *acc
 	return repeat;
 }
 
-/* Fails the reference gate for an element that reads the rows of an earlier one. */
+/* The first element that a rule holds to the same row of "limit" as the one before; or -1. */
+static int
+find_second(GckAdmission *admission, const GckStep *rule, const GckStep *limit)
+{
+	int before = -1;
+
+	for (int i = 0; i < gck_step_count(admission, rule); i++)
+	{
+		gck_step_select(admission, rule, i);
+		if (gck_step_element_of(admission, limit) == before)
+			return i;
+		before = gck_step_element_of(admission, limit);
+	}
+	return -1;
+}
+
+/* Fails the reference gate for one element, in a step's name. */
+static void
+refuse_element(GckAdmission *admission, const GckStep *step, int element)
+{
+	gck_step_select(admission, step, element);
+	gck_verdict_add(
+		admission, GCK_GATE_REFERENCE,
+		gck_step_violation(
+			admission, "duplicate_reference",
+			"An earlier item is judged by the same rows. Merge the two, or send them one at a time."));
+}
+
+/* Refuses the first element that is judged by the rows of an earlier one. */
 static void
 check_elements(GckAdmission *admission)
 {
@@ -126,12 +154,18 @@ check_elements(GckAdmission *admission)
 			(access->learnt && admission->source == GCK_ROWS_FACTS) ||
 			(repeat = find_repeat(admission, use, access)) < 0)
 			continue;
-		gck_step_select(admission, access->step, repeat);
-		gck_verdict_add(
-			admission, GCK_GATE_REFERENCE,
-			gck_step_violation(
-				admission, "duplicate_reference",
-				"An earlier item is judged by the same rows. Merge the two, or send them one at a time."));
+		refuse_element(admission, access->step, repeat);
+		break;
+	}
+	foreach(cell, gck_failed(admission) ? NIL : admission->contract->steps)
+	{
+		const GckStep *rule = lfirst(cell);
+		const GckStep *limit = footprint->steps[rule->id].limit;
+		int repeat = limit ? find_second(admission, rule, limit) : -1;
+
+		if (repeat < 0)
+			continue;
+		refuse_element(admission, rule, repeat);
 		break;
 	}
 	admission->running.step = NULL;

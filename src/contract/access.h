@@ -69,6 +69,9 @@ typedef struct GckStepUse
 	List *arguments;   /* the variables that their arguments may depend on */
 	bool judged_alone; /* it runs for each element, and a rule judges each by what it found */
 
+	/* Of a rule on each element: the step that finds one limit for them all, which each spends. */
+	const GckStep *limit;
+
 	/* An effect that reads has a query for the same rows, or else cannot be checked against a
 	 * snapshot. */
 	GckStatement *probe;

@@ -7,7 +7,10 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
+#include "parser/parse_coerce.h"
+#include "utils/lsyscache.h"
 
 #include "contract/footprint.h"
 
@@ -62,47 +65,127 @@ follow(const GckContract *contract, GckStep *step)
 	return judgement;
 }
 
-/* The lists of variables of a rule as a whole, and of each condition that it joins with AND. */
+/* The conditions that a rule joins with AND. */
 static List *
-conditions_of(const GckCompiler *compiler, const GckStep *rule)
+terms_of(const GckCompiler *compiler, const GckStep *rule)
 {
-	Expr *test = gck_steps_draft(compiler, rule)->test;
-	List *conditions = list_make1(variables_of(rule));
-	List *terms = list_make1(test);
+	List *pending = list_make1(gck_steps_draft(compiler, rule)->test);
+	List *terms = NIL;
 
-	Assert(rule->kind == GCK_STEP_RULE && test != NULL);
-	for (int i = 0; i < list_length(terms); i++)
+	Assert(rule->kind == GCK_STEP_RULE && linitial(pending) != NULL);
+	for (int i = 0; i < list_length(pending); i++)
 	{
-		Node *term = list_nth(terms, i);
+		Node *term = list_nth(pending, i);
 
 		if (is_andclause(term))
-			terms = list_concat(terms, ((BoolExpr *) term)->args);
+			pending = list_concat(pending, ((BoolExpr *) term)->args);
 		else
-			conditions = lappend(conditions, gck_access_variables(compiler->contract, term));
+			terms = lappend(terms, term);
+	}
+	return terms;
+}
+
+/* The lists of variables of each rule as a whole, and of each of its conditions. */
+static List *
+list_conditions(const GckCompiler *compiler)
+{
+	List *conditions = NIL;
+	ListCell *step;
+	ListCell *cell;
+
+	foreach(step, compiler->contract->steps)
+	{
+		const GckStep *rule = lfirst(step);
+
+		if (rule->kind != GCK_STEP_RULE)
+			continue;
+		conditions = lappend(conditions, variables_of(rule));
+		foreach(cell, terms_of(compiler, rule))
+			conditions =
+				lappend(conditions, gck_access_variables(compiler->contract, lfirst(cell)));
 	}
 	return conditions;
 }
 
-/* Does a rule judge each element by what this step found for it, with no total? */
+/* Does a condition use what this step found together with a total, or else without one? */
 static bool
-is_judged_alone(const GckCompiler *compiler, GckStep *step)
+is_judged(const GckCompiler *compiler, GckStep *step, bool with_total)
 {
 	Judgement judgement = follow(compiler->contract, step);
-	ListCell *rule;
 	ListCell *cell;
 
-	foreach(rule, compiler->contract->steps)
+	foreach(cell, list_conditions(compiler))
 	{
-		if (((GckStep *) lfirst(rule))->kind != GCK_STEP_RULE)
+		if (columns_among(lfirst(cell), judgement.dependents) &&
+			(columns_among(lfirst(cell), judgement.totals) != NIL) == with_total)
+			return true;
+	}
+	return false;
+}
+
+/* Does an effect that runs for each element change this column of a lock, or this read's tables? */
+static bool
+is_spent(const GckCompiler *compiler, const GckVariable *column)
+{
+	const GckFootprint *footprint = compiler->contract->footprint;
+	ListCell *write;
+	ListCell *cell;
+
+	foreach(write, footprint->accesses)
+	{
+		const GckAccess *access = lfirst(write);
+		Oid table = access->narrow.pattern.table;
+
+		if (access->step->loop == NULL || access->step->kind != GCK_STEP_EFFECT ||
+			gck_pattern_reads(&access->narrow.pattern))
 			continue;
-		foreach(cell, conditions_of(compiler, lfirst(rule)))
+		foreach(cell, column->step->lock.root == table
+						  ? gck_steps_draft(compiler, access->step)->changed
+						  : NIL)
 		{
-			if (columns_among(lfirst(cell), judgement.dependents) &&
-				!columns_among(lfirst(cell), judgement.totals))
+			if (strcmp(lfirst(cell), column->column) == 0)
+				return true;
+		}
+		foreach(cell, column->step->kind == GCK_STEP_READ
+						  ? footprint->steps[column->step->id].accesses
+						  : NIL)
+		{
+			if (((GckAccess *) lfirst(cell))->narrow.pattern.table == table)
 				return true;
 		}
 	}
 	return false;
+}
+
+/*
+ * Does a condition hold each element of its rule's array to a limit that all of them spend, as
+ * "line.amount <= o.balance" does, with no rule on their total?  Returns the limit's step, or NULL.
+ */
+static const GckStep *
+find_shared_limit(const GckCompiler *compiler, const GckStep *rule, Node *term)
+{
+	const char *operator= IsA(term, OpExpr) ? get_opname(((OpExpr *) term)->opno) : "";
+	GckStep *limit = NULL;
+	bool varies = false;
+	ListCell *cell;
+
+	if ((operator[0] != '<' && operator[0] != '>') || strcmp(operator, "<>") == 0)
+		return NULL;
+	foreach(cell, gck_access_variables(compiler->contract, term))
+	{
+		const GckVariable *variable = lfirst(cell);
+
+		/* An element's position accounts for those before it. */
+		if (variable->source == GCK_FROM_INDEX)
+			return NULL;
+		if (variable->loop == rule->loop)
+			varies = true;
+		else if (variable->source == GCK_FROM_STEP &&
+				 TypeCategory(variable->type) == TYPCATEGORY_NUMERIC &&
+				 is_spent(compiler, variable) && !is_judged(compiler, variable->step, true))
+			limit = variable->step;
+	}
+	return varies ? limit : NULL;
 }
 
 /* A replay must tell the elements apart as the admission did, so it needs these values too. */
@@ -125,7 +208,7 @@ keep_as_facts(const GckFootprint *footprint, const GckStep *step)
 	}
 }
 
-/* Marks the locks and reads that run for each element, and by whose rows it is judged alone. */
+/* Marks the locks and reads by whose rows each element is judged alone. */
 void
 gck_alone_mark(const GckCompiler *compiler)
 {
@@ -139,9 +222,24 @@ gck_alone_mark(const GckCompiler *compiler)
 
 		/* A lock's conditions are a rule of their own. */
 		if (step->loop == NULL || step->statement == NULL ||
-			(step->kind == GCK_STEP_READ && !is_judged_alone(compiler, step)))
+			(step->kind == GCK_STEP_READ && !is_judged(compiler, step, false)))
 			continue;
 		footprint->judged_alone = footprint->steps[step->id].judged_alone = true;
 		keep_as_facts(footprint, step);
+	}
+	foreach(cell, contract->steps)
+	{
+		const GckStep *rule = lfirst(cell);
+		GckStepUse *use = &footprint->steps[rule->id];
+		ListCell *term;
+
+		if (rule->kind != GCK_STEP_RULE || rule->loop == NULL || rule->loop->lock.all)
+			continue;
+		foreach(term, terms_of(compiler, rule))
+		{
+			if (use->limit == NULL)
+				use->limit = find_shared_limit(compiler, rule, lfirst(term));
+		}
+		footprint->judged_alone |= use->limit != NULL;
 	}
 }
