@@ -97,3 +97,29 @@ SELECT FROM gate_define('charge', '1', :'schema', ARRAY[
     gate_rule('small', 'policy', 'p.n < 5'), gate_effect('INSERT INTO bills VALUES (p.n)')]);
 SELECT send('charge', 'c', '{"n": 1}', '{"id": 1, "n": 9}');
 SELECT r.code FROM gate_holds AS h, gate_approve(h.id, 'ann', proposal => '{"n": 2}') AS r WHERE h.task = 'c';
+
+-- Equal values are one target, inside a row value too, and in whatever time zone a version was defined.
+CREATE COLLATION loose (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+CREATE TABLE slots (at timestamptz, size numeric, PRIMARY KEY (at, size));
+INSERT INTO slots VALUES ('2030-01-01 10:00Z', 1.0);
+CREATE FUNCTION twice(step gate_step, first text, second text) RETURNS text LANGUAGE plpgsql SET timezone = 'UTC' AS $$
+DECLARE
+    schema json := '{"type": "object", "properties": {"s": {"type": "string"}, "n": {"type": "integer"}}}';
+    steps gate_step[] := ARRAY[step, gate_effect('UPDATE slots SET size = 1.00 WHERE size = 1')];
+    operation text := md5(step::text);
+BEGIN
+    PERFORM gate_define(operation, '1', schema, steps);
+    first := send(operation, operation, first);
+    SET LOCAL timezone = 'Asia/Tokyo';
+    PERFORM gate_define(operation, '2', schema, steps);
+    RETURN first || ', ' || send(operation, operation, second, '{"s": "b", "n": 2}');
+END $$;
+SELECT twice(gate_lock('r', 'slots', 'r.size = p.n', 'true'), '{"n": 1}', '{"n": 1, "s": ""}');
+SELECT twice(gate_target($$('2030-01-01 10:00Z'::timestamptz, p.n)$$), '{"n": 1}', '{"n": 1, "s": ""}');
+SELECT twice(gate_target('(p.s COLLATE loose, p.n)'), '{"s": "a"}', '{"s": "A"}');
+SELECT twice(gate_target($$p.n * CASE p.s WHEN 'h' THEN interval '24 hours' ELSE '1 day' END$$), '{"n": 1}', '{"n": 1, "s": "h"}');
+
+-- A task that is spent does not look at the target, so its reply must not deny an earlier effect.
+SET gatecheck.max_task_refusals = 1;
+SELECT send('charge', 'spent', '{"id": 1, "n": 1}', '{"id": 9}');
+SELECT code, gate_reply(r) ->> 'detail' FROM gate_admit('charge', '{"id": 1, "n": 2}', task => 'spent') AS r;

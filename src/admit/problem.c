@@ -115,6 +115,19 @@ is_denial(const GckReceipt *receipt)
 		   receipt->code && strcmp(receipt->code, "denied") == 0;
 }
 
+/* Was the call refused for its task's sake, before anyone looked whether its target was done? */
+static bool
+is_task_spent(const GckReceipt *receipt)
+{
+	GckJson violations = receipt->violations ? gck_json_root(receipt->violations) : GCK_JSON_NONE;
+	const char *detail =
+		violations.kind == GCK_JSON_ARRAY && gck_json_count(violations) > 0
+			? gck_json_to_cstring(gck_json_get(gck_json_child(violations, 0), "detail"))
+			: NULL;
+
+	return detail && strcmp(detail, GCK_TASK_SPENT) == 0;
+}
+
 /* The action of the receipt that stood in this one's way; NULL if none is named. */
 static const char *
 earlier_action(const GckReceipt *receipt)
@@ -141,7 +154,7 @@ wording_of(const GckReceipt *receipt, const GckRecord *record)
 	if (earlier && strcmp(earlier, gck_action_names[GCK_ACTION_COMMIT]) == 0)
 		return same_target ? earlier_done : key_done;
 	if (!earlier && receipt->gate == GCK_GATE_IDEMPOTENCY &&
-		(same_target || strcmp(code, "key_reused") == 0))
+		(same_target || strcmp(code, "key_reused") == 0 || is_task_spent(receipt)))
 		return earlier_unknown;
 	for (size_t i = 0; i < lengthof(wordings); i++)
 		if (wordings[i].gate == receipt->gate && strcmp(wordings[i].code, code) == 0)

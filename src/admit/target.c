@@ -12,6 +12,8 @@
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
+#include "executor/executor.h"
+#include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/json.h"
 #include "utils/lsyscache.h"
@@ -94,20 +96,89 @@ gck_target_spell_key(const GckAdmission *admission, const GckLockItem *item, Str
 	}
 }
 
-/* Names a row, and adds {"table": ..., "key": {...}} to "readable" unless that is NULL. */
-static StringInfo
-name_row(const GckAdmission *admission, const GckLockItem *item, StringInfo readable)
-{
-	const GckLock *lock = &item->step->lock;
-	StringInfo name = makeStringInfo();
-	const char *part;
+static void spell_value(const GckAdmission *admission, Oid type, Oid collation, Datum value,
+						StringInfo name);
 
-	gck_target_spell_key(admission, item, name);
-	if (readable == NULL)
-		return name;
+/* Appends a name for each field of a row value, as for the columns of a key. */
+static void
+spell_fields(const GckAdmission *admission, HeapTupleHeader row, StringInfo name)
+{
+	TupleDesc fields =
+		lookup_rowtype_tupdesc_copy(HeapTupleHeaderGetTypeId(row), HeapTupleHeaderGetTypMod(row));
+
+	check_stack_depth();
+	for (int i = 0; i < fields->natts; i++)
+	{
+		Form_pg_attribute field = TupleDescAttr(fields, i);
+		bool isnull = true;
+		Datum value = field->attisdropped ? 0 : GetAttributeByNum(row, field->attnum, &isnull);
+
+		if (isnull)
+			appendBinaryStringInfo(name, "\0\1", 2);
+		else
+			spell_value(admission, field->atttypid, field->attcollation, value, name);
+	}
+}
+
+/* Can equal values of this base type be written in different ways, other than by collation? */
+static bool
+has_spellings(Oid type)
+{
+	return type == NUMERICOID || type == TIMESTAMPTZOID || type == INTERVALOID;
+}
+
+/*
+ * Appends a name that is the same for equal values, in whatever time zone.  Strings that can be
+ * equal without being spelled alike, as in citext, are named by their type's own hash.
+ */
+static void
+spell_value(const GckAdmission *admission, Oid type, Oid collation, Datum value, StringInfo name)
+{
+	Oid base = getBaseType(type);
+	FmgrInfo *hash =
+		&lookup_type_cache(base, TYPECACHE_HASH_EXTENDED_PROC_FINFO)->hash_extended_proc_finfo;
+	bool is_loose =
+		OidIsValid(collation) && !type_is_array(base) &&
+		((base != TEXTOID && base != VARCHAROID) || !get_collation_isdeterministic(collation));
+	GckBuilder builder = {0};
+	GckJson json;
+
+	if (type_is_rowtype(base))
+	{
+		spell_fields(admission, DatumGetHeapTupleHeader(value), name);
+		return;
+	}
+	appendStringInfoChar(name, '\0');
+	if (OidIsValid(hash->fn_oid) && (is_loose || base == INTERVALOID))
+	{
+		appendStringInfo(
+			name, UINT64_FORMAT,
+			DatumGetUInt64(FunctionCall2Coll(hash, collation, value, UInt64GetDatum(0))));
+		return;
+	}
+	/* The same number, as a timestamp, is the time in UTC. */
+	if (base == TIMESTAMPTZOID)
+		base = TIMESTAMPOID;
+	gck_step_prepare_output(admission, base);
+	gck_build_array(&builder, NULL);
+	gck_build_datum(&builder, NULL, value, false, base);
+	json = gck_json_child(gck_json_root(gck_build_finish(&builder)), 0);
+	if (json.kind == GCK_JSON_STRING)
+		appendBinaryStringInfo(name, json.data, (int) json.len);
+	else if (json.kind == GCK_JSON_NUMBER)
+		appendStringInfoString(name, numeric_normalize(gck_json_numeric(json)));
+	else
+		gck_json_canonical(name, json);
+}
+
+/* Adds {"table": ..., "key": {...}} to a list, from what gck_target_spell_key() wrote. */
+static void
+describe_row(const GckLock *lock, const char *spelled, StringInfo readable)
+{
+	const char *part = spelled + 1;
+
 	appendStringInfoString(readable, readable->len > 1 ? ",{\"table\":" : "{\"table\":");
 	escape_json(readable, get_rel_name(lock->relid));
-	part = name->data + 1;
 	for (int i = 0; i < lock->nkeys; i++, part += strlen(part) + 1)
 	{
 		Oid type = lock->keys[i].type;
@@ -121,6 +192,26 @@ name_row(const GckAdmission *admission, const GckLockItem *item, StringInfo read
 			escape_json(readable, part);
 	}
 	appendStringInfoString(readable, "}}");
+}
+
+/* Names a row, and describes it in "readable" unless that is NULL. */
+static StringInfo
+name_row(const GckAdmission *admission, const GckLockItem *item, StringInfo readable)
+{
+	const GckLock *lock = &item->step->lock;
+	StringInfo name = makeStringInfo();
+	bool is_plain = true;
+
+	gck_target_spell_key(admission, item, name);
+	if (readable)
+		describe_row(lock, name->data, readable);
+	for (int i = 0; i < lock->nkeys; i++)
+		is_plain &= !has_spellings(getBaseType(lock->keys[i].type));
+	if (is_plain)
+		return name;
+	resetStringInfo(name);
+	for (int i = 0; i < lock->nkeys; i++)
+		spell_value(admission, lock->keys[i].type, InvalidOid, item->key[i], name);
 	return name;
 }
 
@@ -216,32 +307,6 @@ name_searches(GckAdmission *admission)
 	}
 }
 
-/*
- * Appends a name that is the same for equal values.  Strings that can be equal without being
- * spelled alike, as in citext, are named by their type's own hash.
- */
-static void
-spell_value(const GckStep *step, Datum value, GckJson json, StringInfo name)
-{
-	Form_pg_attribute column = TupleDescAttr(step->columns, 0);
-	Oid type = getBaseType(column->atttypid);
-
-	appendStringInfoChar(name, '\0');
-	if (OidIsValid(column->attcollation) && json.kind == GCK_JSON_STRING &&
-		((type != TEXTOID && type != VARCHAROID) ||
-		 !get_collation_isdeterministic(column->attcollation)))
-		appendStringInfo(
-			name, UINT64_FORMAT,
-			DatumGetUInt64(FunctionCall2Coll(unconstify(FmgrInfo *, &step->hash),
-											 column->attcollation, value, UInt64GetDatum(0))));
-	else if (json.kind == GCK_JSON_STRING)
-		appendBinaryStringInfo(name, json.data, (int) json.len);
-	else if (json.kind == GCK_JSON_NUMBER)
-		appendStringInfoString(name, numeric_normalize(gck_json_numeric(json)));
-	else
-		gck_json_canonical(name, json);
-}
-
 /* Names the value of gate_target, or one value for each element that it runs on. */
 static List *
 name_values(GckAdmission *admission, const GckStep *step, StringInfo readable)
@@ -266,7 +331,8 @@ name_values(GckAdmission *admission, const GckStep *step, StringInfo readable)
 		shown = gck_build_finish(&builder);
 
 		names = lappend(names, makeStringInfo());
-		spell_value(step, value, gck_json_get(gck_json_root(shown), "value"), llast(names));
+		spell_value(admission, type, TupleDescAttr(step->columns, 0)->attcollation, value,
+					llast(names));
 		appendStringInfoString(readable, i > 0 ? "," : "");
 		JsonbToCString(readable, &shown->root, 0);
 	}

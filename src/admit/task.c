@@ -16,6 +16,7 @@
 #include "storage/lmgr.h"
 
 #include "admit/key.h"
+#include "admit/problem.h"
 #include "admit/target.h"
 #include "admit/task.h"
 #include "admit/verdict.h"
@@ -244,7 +245,7 @@ gck_task_place(GckAdmission *admission)
 	if (count_refusals(admission->trail) < gck_max_task_refusals)
 		return;
 	/* The trail stops growing, so a model that loops cannot make each call dearer than the last. */
-	gck_verdict_refuse_key(admission, "too_many_attempts", "The task has had too many refusals.");
+	gck_verdict_refuse_key(admission, "too_many_attempts", GCK_TASK_SPENT);
 	if (find_same_refusal(admission))
 		gck_key_repeat(admission, find_same_refusal(admission));
 }
