@@ -95,3 +95,15 @@ SELECT define('rebook', VARIADIC ARRAY[gate_lock('l', 'legs', 'l.trip = p.id AND
         gate_lock('y', 'fares', 'y.id = p.b', 'true'), gate_rule('differ', 'semantic', 'p.b <> l.fare')] || more),
     try('rebook', '{"id": "one", "b": "A"}'), try('rebook', '{"id": "typo", "b": "Z"}')
 FROM (VALUES ('{}'), (ARRAY[gate_rule('staff', 'authorization', 'false')])) AS v (more);
+
+-- Nor does a lock's detail tell of a row ahead of that gate.  One that raises leaves the missing row in the facts.
+SELECT define('nosy', VARIADIC ARRAY[gate_lock('t', 'trips', 't.id = p.id', 'true'), gate_lock('f', 'fares', 'f.id = p.a', 'true', detail => 't.who')] || more),
+    try('nosy', '{"id": "bobs", "a": "Z"}')
+FROM (VALUES ('{}'), (ARRAY[gate_rule('mine', 'authorization', 't.who = ctx.actor')])) AS v (more);
+SELECT define('raises', gate_lock('f', 'fares', 'f.id = p.a', 'true', detail => '1 / p.n'));
+SELECT code FROM gate_admit('raises', '{"a": "Z", "n": 0}');
+SELECT facts FROM gate_evidence WHERE operation = 'raises';
+
+-- Of two paired arrays, it is the one that names rows whose elements must not repeat.
+SELECT define('notes', gate_each('o', 'p.old', beside => 'p.new'), gate_lock('f', 'fares', 'f.id = o.beside', 'true', 'share'), gate_effect('SELECT o.value, f.id'));
+SELECT path, ok FROM gate_mutate('notes', '{"old": ["x", "y"], "new": ["A", "B"]}') WHERE mutation = 'repeated_element';

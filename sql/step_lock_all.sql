@@ -108,3 +108,18 @@ SELECT substring(gate_export('close') FROM 'gate_lock_all.*?max => 2') IS NOT NU
 SELECT define('bad', VARIADIC cancel(min, max)) FROM (VALUES (0, 0), (-1, 2), (3, 2), (0, NULL)) AS v (min, max);
 SELECT define('bad', gate_lock_all('l', 'legs', 'true', NULL));
 SELECT define('bad', gate_lock_all('l', 'legs', 'true', 'true'), gate_each('o', 'p.old'), gate_rule('r', 'business', 'l.fare = o.value'));
+
+-- A total counts rows as SQL does.  Other aggregates, and count() elsewhere, are refused.
+SELECT define('count', trip(), gate_lock_all('l', 'legs', 'l.trip = t.id', 'true'), gate_total('legs', 'count(l.n)'),
+    gate_total('on_a', $$COUNT(nullif(l.fare = 'A', false))$$), gate_effect('SELECT legs.value AS legs, on_a.value AS on_a'));
+SELECT try('count', '{"id": "three"}'), try('count', '{"id": "none"}');
+SELECT define('bad', gate_lock_all('l', 'legs', 'true', 'true'), step)
+FROM unnest(ARRAY[gate_total('n', 'count(DISTINCT l.n)'), gate_total('n', 'count(l.n) FILTER (WHERE l.flown)'), gate_rule('r', 'business', 'count(l.n) < 3')]) AS step;
+
+-- Mutations of the rows that an array names, and of a foreign parent that happens to have no rows.
+SELECT define('any ' || owner, gate_lock_all('t', 'trips', 't.id = ANY (p.old)', owner), gate_effect('SELECT t.id')),
+    (SELECT string_agg(path || ' ' || ok, ', ') FROM gate_mutate('any ' || owner, '{"old": ["one", "two"]}', :'ann') WHERE mutation = 'foreign_row')
+FROM unnest(ARRAY['t.who = ctx.actor', 'true']) AS owner;
+DELETE FROM legs WHERE trip = 'bobs';
+SELECT define('childless', gate_lock('t', 'trips', 't.id = p.id', 'true'), gate_lock_all('l', 'legs', 'l.trip = t.id', 'true'), gate_effect('SELECT l.n'));
+SELECT proposal, ok FROM gate_mutate('childless', '{"id": "one"}', :'ann') WHERE mutation = 'foreign_row';

@@ -25,7 +25,7 @@ SELECT gate_define('delete_folder', '1',
     steps => ARRAY[
         gate_lock('f', 'folders', 'f.id = p.folder_id', owner => 'f.tenant = ctx.tenant', rule => 'folder_exists'),
         gate_lock_all('note', 'notes', 'note.folder_id = f.id', owner => 'true', max => 500),
-        gate_total('lost', '(note.id IS NOT NULL)::integer'),
+        gate_total('lost', 'count(note.id)'),
         gate_rule('is_creator', 'authorization', 'f.created_by = ctx.actor'),
         gate_rule('name_matches', 'semantic', 'p.name = f.name', repairable => true,
                   detail => $$'That id belongs to a folder of another name. Look the folder up again.'$$),

@@ -133,21 +133,28 @@ refuse(GckAdmission *admission, GckFound state, const char *code, const char *de
 	return violation;
 }
 
-/* The selected lock's own detail, or else ours. */
-static const char *
-detail_or(GckAdmission *admission, const char *ours)
+/*
+ * The same, with the lock's own detail in place of ours.  A detail that uses a row is not given
+ * ahead of an authorization gate, before which nobody may learn of the rows.
+ */
+static GckViolation *
+refuse_with_detail(GckAdmission *admission, GckFound state, const char *code, const char *ours)
 {
-	const char *detail = gck_step_detail(admission);
+	const char *detail = NULL;
 
-	return detail ? detail : ours;
+	/* The facts must have the outcome even if the detail raises. */
+	gck_step_set_row(admission, state);
+	if (admission->contract->rules[GCK_GATE_AUTHORIZATION] == NIL ||
+		!gck_step_uses_rows(&admission->running.step->detail))
+		detail = gck_step_detail(admission);
+	return refuse(admission, state, code, detail ? detail : ours);
 }
 
 /* Fails it for a row that is missing or foreign. */
 static GckViolation *
 refuse_not_found(GckAdmission *admission)
 {
-	return refuse(admission, GCK_ROW_NOT_FOUND, "not_found",
-				  detail_or(admission, "No such row exists."));
+	return refuse_with_detail(admission, GCK_ROW_NOT_FOUND, "not_found", "No such row exists.");
 }
 
 /* Notes that there is a row.  A GckRowCallback. */
@@ -300,16 +307,14 @@ find_all(GckAdmission *admission, List **items)
 	if (count < 0)
 		refuse_not_found(admission);
 	else if (count > most)
-		refuse(admission, GCK_ROW_FOUND, GCK_TOO_MANY_ROWS,
-			   detail_or(admission,
-						 most == step->max
-							 ? psprintf("More rows fit than the %d allowed.", most)
-							 : psprintf("More rows fit than the %d allowed in all.", limit)));
+		refuse_with_detail(admission, GCK_ROW_FOUND, GCK_TOO_MANY_ROWS,
+						   most == step->max
+							   ? psprintf("More rows fit than the %d allowed.", most)
+							   : psprintf("More rows fit than the %d allowed in all.", limit));
 	else if (count < step->min)
-		refuse(admission, GCK_ROW_FOUND, "not_found",
-			   detail_or(admission, step->min > 1
-										? psprintf("Fewer than %d such rows exist.", step->min)
-										: "No such row exists."));
+		refuse_with_detail(admission, GCK_ROW_FOUND, "not_found",
+						   step->min > 1 ? psprintf("Fewer than %d such rows exist.", step->min)
+										 : "No such row exists.");
 	else
 		gck_step_set_row(admission, GCK_ROW_FOUND);
 }

@@ -59,20 +59,6 @@ check_gate(GckAdmission *admission, GckGate gate)
 		gck_verdict_lap(admission, gate);
 }
 
-/* Does a fragment use a value that a lock or read found? */
-static bool
-uses_rows(const GckFragment *fragment)
-{
-	ListCell *cell;
-
-	foreach(cell, fragment->variables)
-	{
-		if (((GckVariable *) lfirst(cell))->source == GCK_FROM_STEP)
-			return true;
-	}
-	return false;
-}
-
 /* Where a variable is in the proposal, as in "lines/#/sku/"; NULL if it is from elsewhere. */
 static char *
 place_of(const GckVariable *variable)
@@ -121,7 +107,8 @@ would_explain(const GckContract *contract, const GckStep *rule, const List *viol
 	ListCell *cell;
 
 	if (contract->rules[GCK_GATE_AUTHORIZATION] != NIL &&
-		(uses_rows(&rule->only_if) || uses_rows(&rule->value) || uses_rows(&rule->detail)))
+		(gck_step_uses_rows(&rule->only_if) || gck_step_uses_rows(&rule->value) ||
+		 gck_step_uses_rows(&rule->detail)))
 		return false;
 	foreach(cell, violations)
 	{
@@ -203,7 +190,7 @@ add_labels(GckAdmission *admission)
 	gck_build_object(&builder, NULL);
 	foreach(cell, admission->contract->labels)
 	{
-		if (!gck_failed(admission) || !uses_rows(&((GckStep *) lfirst(cell))->value))
+		if (!gck_failed(admission) || !gck_step_uses_rows(&((GckStep *) lfirst(cell))->value))
 			add_label(admission, &builder, lfirst(cell));
 	}
 	admission->record.receipt.labels = gck_build_finish(&builder);

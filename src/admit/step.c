@@ -76,6 +76,20 @@ gck_step_lacks(const GckAdmission *admission, const GckFragment *fragment)
 	return find_flagged(admission, fragment, GCK_VALUE_UNKNOWN);
 }
 
+/* Does a fragment use a value that a lock or read found? */
+bool
+gck_step_uses_rows(const GckFragment *fragment)
+{
+	ListCell *cell;
+
+	foreach(cell, fragment->variables)
+	{
+		if (((GckVariable *) lfirst(cell))->source == GCK_FROM_STEP)
+			return true;
+	}
+	return false;
+}
+
 /* Fails a gate, if the error policy says so, and leaves the phases by raising an error. */
 pg_noreturn static void
 raise_violation(GckAdmission *admission, GckGate gate, GckViolation *violation)

@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "parser/analyze.h"
 #include "parser/parse_coerce.h"
@@ -70,6 +71,18 @@ coerce(ParseState *parser, Node *expr, Oid type)
 	return coerced;
 }
 
+/* A total of "count(x)" is the number of elements in which x is not null, as it would be in SQL. */
+static void
+read_as_count(Node *raw)
+{
+	FuncCall *call = (FuncCall *) raw;
+
+	if (IsA(raw, FuncCall) && list_length(call->args) == 1 &&
+		equal(call,
+			  makeFuncCall(list_make1(makeString("count")), call->args, call->funcformat, -1)))
+		call->funcname = SystemFuncName("num_nonnulls");
+}
+
 /* An analyzed expression of this type, or of its own if "type" is invalid. */
 Expr *
 gck_fragment_expression(GckCompiler *compiler, const char *text, GckPurity purity, Oid type)
@@ -77,6 +90,8 @@ gck_fragment_expression(GckCompiler *compiler, const char *text, GckPurity purit
 	Node *expr = gck_fragment_parse_expression(compiler, text);
 	ParseState *parser = make_parsestate(NULL);
 
+	if (compiler->draft->step->kind == GCK_STEP_TOTAL)
+		read_as_count(expr);
 	compiler->is_statement = false;
 	parser->p_sourcetext = text;
 	gck_names_install(parser, compiler);
@@ -85,9 +100,11 @@ gck_fragment_expression(GckCompiler *compiler, const char *text, GckPurity purit
 		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION), errmsg("cannot use a subquery"),
 				errhint("Run it in a gate_read, and use that step's columns here."));
 	if (parser->p_hasAggs || parser->p_hasWindowFuncs || parser->p_hasTargetSRFs)
-		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
-				errmsg("cannot use an aggregate, window or set-returning function"),
-				errhint("Use gate_each and gate_total for an array, and gate_read for a table."));
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+			errmsg("cannot use an aggregate, window or set-returning function"),
+			errhint(
+				"For an array or a gate_lock_all, sum with gate_total(name, 'x') and count with gate_total(name, 'count(x)').  For a table, use gate_read."));
 	gck_literal_settle(compiler, expr);
 	assign_expr_collations(parser, expr);
 	free_parsestate(parser);

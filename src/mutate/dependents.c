@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include "utils/lsyscache.h"
+
 #include "mutate/mutator.h"
 #include "json/pointer.h"
 
@@ -61,6 +63,17 @@ note_lock(Search *search, const GckStep *step, int element)
 	}
 }
 
+/* Does a lock that uses what is at this pointer use the very value?  So does "id = ANY(p.ids)". */
+static bool
+names_row(const Search *search, const GckStep *lock, const GckVariable *variable,
+		  const char *pointer)
+{
+	if (!is_within(search->pointer, pointer))
+		return false;
+	return strcmp(pointer, search->pointer) == 0 ||
+		   (lock->lock.all && type_is_array(variable->type));
+}
+
 /* Is a variable the value, a part of it, a whole that has it, or found by it? */
 static bool
 variable_depends(Search *search, const GckStep *step, const GckFragment *fragment,
@@ -77,7 +90,7 @@ variable_depends(Search *search, const GckStep *step, const GckFragment *fragmen
 		if (pointer == NULL)
 			return false;
 		if (step->kind == GCK_STEP_LOCK && fragment == &step->value &&
-			strcmp(pointer, search->pointer) == 0)
+			names_row(search, step, variable, pointer))
 			note_lock(search, step, variable->loop == step->loop ? i : 0);
 		if (is_within(pointer, search->pointer) || is_within(search->pointer, pointer))
 			return true;

@@ -51,26 +51,30 @@ gate_under_baseline(const GckMutator *mutator, const GckRequest *request, const 
 	return admission ? gate_of(admission) : GCK_GATE_NONE;
 }
 
-/* How many of a lock's runs found a row. */
-static int
-count_runs(const GckAdmission *admission, const GckStep *lock)
+/* Did a lock find only some of the rows that it found for the good proposal, and no others? */
+static bool
+found_fewer(const GckAdmission *good, const GckAdmission *mutated, const GckStep *lock)
 {
-	Bitmapset *runs = NULL;
+	List *before = gck_mutate_items_of(good, lock);
+	List *after = gck_mutate_items_of(mutated, lock);
+	int same = 0;
 	ListCell *cell;
 
-	foreach(cell, gck_admission_lock_items(admission))
+	/* Both lists are in the order of the runs, and then of the keys. */
+	foreach(cell, before)
 	{
-		const GckLockItem *item = lfirst(cell);
+		GckLockItem *item = lfirst(cell);
+		GckLockItem *next = same < list_length(after) ? list_nth(after, same) : NULL;
 
-		if (item->step->id == lock->id)
-			runs = bms_add_member(runs, item->run);
+		if (next && next->table == item->table && ItemPointerEquals(&next->tid, &item->tid))
+			same++;
 	}
-	return bms_num_members(runs);
+	return same == list_length(after) && same < list_length(before);
 }
 
-/* Has a gate_lock_all found no row for the mutation in a run where it found some before? */
+/* Has a gate_lock_all passed over what the mutation names? */
 static bool
-lost_its_rows(const GckAdmission *good, const GckAdmission *mutated)
+lost_its_rows(const GckAdmission *good, const GckAdmission *mutated, const GckDependents *use)
 {
 	ListCell *cell;
 
@@ -78,7 +82,9 @@ lost_its_rows(const GckAdmission *good, const GckAdmission *mutated)
 	{
 		const GckStep *step = lfirst(cell);
 
-		if (step->lock.all && count_runs(mutated, step) < count_runs(good, step))
+		/* Rows that hang from a foreign one may well be fewer. */
+		if (step->lock.all && (use->lock == NULL || use->lock->id == step->id) &&
+			found_fewer(good, mutated, step))
 			return true;
 	}
 	return false;
@@ -107,7 +113,7 @@ report(GckMutator *mutator, GckMutation mutation, const GckRequest *request,
 	 */
 	if ((owners & GCK_GATES(GCK_GATE_REFERENCE)) &&
 		(gck_admission_reached(mutation.admission) == GCK_GATE_REFERENCE ||
-		 (gate > GCK_GATE_REFERENCE && lost_its_rows(mutator->good, mutation.admission))))
+		 (gate > GCK_GATE_REFERENCE && lost_its_rows(mutator->good, mutation.admission, use))))
 		owners |= GCK_GATES(gate);
 
 	/* The parser or the schema may get in before the gates that own it. */

@@ -96,6 +96,9 @@ extern bool gck_mutate_is_listed(const List *nodes);
 extern const char *gck_mutate_well_formed(GckMutator *mutator, const GckPlace *place,
 										  const List *values);
 
+/* rows.c: the rows that one lock found. */
+extern List *gck_mutate_items_of(const GckAdmission *admission, const GckStep *lock);
+
 /* rows.c: what only the live rows can tell.  They tell nothing if they may not be read. */
 extern bool gck_mutate_mirrors_row(const GckMutator *mutator, const GckPlace *place);
 extern void gck_mutate_foreign_rows(GckMutator *mutator, const GckPlace *place);

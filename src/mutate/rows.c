@@ -342,20 +342,41 @@ try_foreign_names(GckMutator *mutator, const GckPlace *place, const List *names,
 		gck_mutate_value(mutator, place, "foreign_row", chosen, gates);
 }
 
-/* The first row that the place's value led its lock to; NULL on stored facts, which have none. */
-static const GckLockItem *
-item_of(const GckAdmission *good, const GckDependents *use)
+/* The rows that one lock found, in the order in which it found them. */
+List *
+gck_mutate_items_of(const GckAdmission *admission, const GckStep *lock)
 {
+	List *items = NIL;
 	ListCell *cell;
 
-	foreach(cell, gck_admission_lock_items(good))
+	foreach(cell, gck_admission_lock_items(admission))
+	{
+		if (((GckLockItem *) lfirst(cell))->step->id == lock->id)
+			items = lappend(items, lfirst(cell));
+	}
+	return items;
+}
+
+/*
+ * Reads the first row that the place's value led its lock to and that holds the value, and returns
+ * the position of that column.  -1 if there is no such row, as on stored facts.
+ */
+static int
+read_named_row(const GckMutator *mutator, const GckPlace *place, Row *row)
+{
+	int naming = -1;
+	ListCell *cell;
+
+	foreach(cell, place->use.lock ? gck_mutate_items_of(mutator->good, place->use.lock) : NIL)
 	{
 		const GckLockItem *item = lfirst(cell);
 
-		if (item->step == use->lock && item->run == use->element)
-			return item;
+		if (naming >= 0 || item->run != place->use.element)
+			continue;
+		*row = read_row(mutator, item);
+		naming = naming_column(*row, gck_json_to_cstring(place->value));
 	}
-	return NULL;
+	return naming;
 }
 
 /*
@@ -365,16 +386,13 @@ item_of(const GckAdmission *good, const GckDependents *use)
 void
 gck_mutate_foreign_rows(GckMutator *mutator, const GckPlace *place)
 {
-	const GckLockItem *item = item_of(mutator->good, &place->use);
-	List *owners;
-	int naming;
 	Row row;
+	int naming = read_named_row(mutator, place, &row);
+	List *owners;
 
-	if (item == NULL)
+	if (naming < 0)
 		return;
-	row = read_row(mutator, item);
-	naming = naming_column(row, gck_json_to_cstring(place->value));
-	owners = naming >= 0 ? list_owners(mutator, place) : NIL;
+	owners = list_owners(mutator, place);
 	for (int i = 0; i < row.step->columns->natts; i++)
 	{
 		GckGates gates = GCK_PROBE;

@@ -403,8 +403,28 @@ each_over(const GckAdmission *good, const GckPlace *array, bool beside)
 }
 
 /*
+ * Is it the one of two paired arrays that only says more about the other's elements?  That is the
+ * second, unless it alone names rows, as ids do beside amounts.
+ */
+static bool
+goes_with_another(const GckAdmission *good, const GckPlace *array)
+{
+	const GckStep *second = each_over(good, array, true);
+	const GckStep *each = second ? second : each_over(good, array, false);
+	uint8 about = 0;
+	ListCell *cell;
+
+	foreach(cell, each ? gck_admission_contract(good)->locks : NIL)
+	{
+		if (((GckStep *) lfirst(cell))->loop == each)
+			about |= ((GckStep *) lfirst(cell))->about;
+	}
+	return (second != NULL) != (about == GCK_ABOUT_BESIDE);
+}
+
+/*
  * Sends an element twice.  Where the array can be no longer, the copy takes the last one's place.
- * Some gate has to stop that, unless no step uses the array or it only goes beside another.
+ * Some gate has to stop that, unless no step uses the array or it only goes with another.
  */
 static void
 repeat_element(GckMutator *mutator, const GckPlace *place, GckGates owners)
@@ -418,7 +438,7 @@ repeat_element(GckMutator *mutator, const GckPlace *place, GckGates owners)
 		values = lappend(values, psprintf("%.*s, %s]", (int) strlen(longer) - 1, longer,
 										  gck_span_text(first.value)));
 	if (owners != GCK_GATES(GCK_GATE_SCHEMA) && (place->use.written || place->use.gates) &&
-		!each_over(mutator->good, place, true))
+		!goes_with_another(mutator->good, place))
 		owners = GCK_ANY_GATE;
 	if (values != NIL)
 		gck_mutate_value(mutator, place, "repeated_element",
