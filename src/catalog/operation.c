@@ -71,7 +71,8 @@ note_change(Datum arg, Oid relid)
 static void
 note_function_change(Datum arg, int cache, uint32 hash)
 {
-	if (hash == 0 || list_member_int(watched_anchors, (int) hash))
+	/* note_change() hears of a reset, for which "hash" is 0. */
+	if (list_member_int(watched_anchors, (int) hash))
 		generation++;
 }
 

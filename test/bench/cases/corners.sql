@@ -4,10 +4,6 @@
 VACUUM ANALYZE orders;
 \set call 'refund_proposal(''ord-'' || i % 100000 + 1, i / 100000), ''{"tenant": "t1"}'''
 
-SELECT bench.compare('a key or a task', calls => 1000, rounds => 15, variants => ARRAY[
-    bench.variant('key', format($$SELECT action FROM gate_admit('refund', %s, 'key-' || i)$$, :'call'), 'commit'),
-    bench.variant('task', format($$SELECT action FROM gate_admit('refund', %s, task => 'task-' || i / 3)$$, :'call'), 'commit', 0.87)]) \gexec
-
 -- Django defers every foreign key. By hand, it is checked at COMMIT.
 ALTER TABLE refunds ALTER order_id TYPE text COLLATE "C", ADD FOREIGN KEY (order_id) REFERENCES orders INITIALLY DEFERRED;
 SELECT bench.compare('a deferred foreign key', calls => 1000, rounds => 15, variants => ARRAY[

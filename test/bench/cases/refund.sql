@@ -5,7 +5,7 @@ VACUUM ANALYZE orders;
 CHECKPOINT;
 
 -- Call i goes to order i % 100000 + 1, whose revision counts the laps so far.
-SELECT bench.compare('refund', calls => 10000, variants => ARRAY[
+SELECT bench.compare('refund', calls => 1000, rounds => 61, variants => ARRAY[
     bench.variant('refund_by_hand', expect => 'commit', statement => $$
         SELECT * FROM refund_by_hand(refund_proposal('ord-' || i % 100000 + 1, i / 100000),
                                      '{"tenant": "t1"}', 'key-' || i)$$),
