@@ -93,6 +93,7 @@ lock_row(GckLockItem *item)
 	bool followed;
 	TM_Result result = lock_last_version(table, item, slot, &followed);
 
+	Assert(item->step->kind == GCK_STEP_LOCK);
 	if (result == TM_Ok)
 		item->tid = slot->tts_tid;
 	else if (result != TM_Updated && result != TM_Deleted)
@@ -162,6 +163,7 @@ find_again(GckAdmission *admission)
 	List *violations = admission->verdict.violations;
 	List *items;
 
+	Assert(admission->locks.unsure && admission->source == GCK_ROWS_LIVE);
 	gck_verdict_clear(admission);
 	items = gck_find_items(admission, GetLatestSnapshot());
 	if (same_items(admission->locks.items, items) &&

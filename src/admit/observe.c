@@ -61,6 +61,7 @@ observe_with(const GckAdmission *enforced, const GckVersion *version)
 	GckRecord *record;
 	ErrorData *error;
 
+	Assert(version->state == GCK_STATE_OBSERVE);
 	observation->request = *enforced->request;
 	observation->request.forced = version;
 	observation->request.any_version = true;

@@ -71,6 +71,7 @@ read_under(GckAdmission *admission, Snapshot snapshot, GckRowCallback callback)
 {
 	Reading reading = {admission, 0};
 
+	Assert(admission->running.step->kind == GCK_STEP_READ);
 	PushActiveSnapshot(snapshot);
 	admission->running.snapshot = GetActiveSnapshot();
 	gck_step_run(admission, admission->running.step->statement, callback, &reading);

@@ -78,6 +78,7 @@ find_repeat(GckAdmission *admission, const GckStepUse *use, const GckAccess *acc
 	List *all = NIL;
 	int repeat = -1;
 
+	Assert(use->judged_alone && access->step->loop != NULL);
 	for (int i = 0; i < gck_step_count(admission, access->step); i++)
 	{
 		if (gck_admission_found(admission, access->step, i) == GCK_ROW_NOT_SOUGHT)

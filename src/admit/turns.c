@@ -236,6 +236,7 @@ gck_turns_list(GckAdmission *admission)
 	GckTurns *turns = admission->turns;
 	int values;
 
+	Assert(gck_takes_locks(admission) && admission->source == GCK_ROWS_LIVE);
 	/* The tables are locked by now, which the registry relies on. */
 	if (!turns->entered)
 		turns->mark = gck_registry_enter();
@@ -294,6 +295,7 @@ gck_turns_take(const List *admissions)
 	int values;
 	ListCell *cell;
 
+	Assert(gck_takes_locks(first) && !first->locks.held);
 	foreach(cell, admissions)
 	{
 		const GckLockSet *locks = &((GckAdmission *) lfirst(cell))->locks;
@@ -326,6 +328,7 @@ gck_turns_confirm(GckAdmission *admission)
 {
 	GckLockSet *locks = &admission->locks;
 
+	Assert(locks->held && admission->turns->waited);
 	if (!admission->contract->footprint->takes_turns && admission->request->row_table == NULL)
 		return GCK_PROCEED;
 	list_claims(admission);
@@ -351,6 +354,7 @@ gck_turns_take_late(GckAdmission *admission, GckAccess *access)
 	GckTurns *turns = admission->turns;
 	GckClaims claims = {0};
 
+	Assert(admission->locks.held && !access->covered);
 	/* A value that is still lacking makes the step itself fail. */
 	add_claims(admission, access, &claims);
 	if (!turns->wide && !gck_claims_fit(turns->missed.count + gck_claims_order(&claims)))

@@ -162,8 +162,10 @@ hash_locked_row(GckAdmission *admission, const GckAccess *access, const List *co
 	TupleTableSlot *row;
 	bool hashed;
 
+	Assert(access->rest == GCK_REST_LOCKED_ROW);
 	if (item == NULL)
 		return false;
+	Assert(ItemPointerIsValid(&item->tid));
 	table = table_open(item->table, AccessShareLock);
 	row = table_slot_create(table, NULL);
 	if (!table_tuple_fetch_row_version(table, &item->tid, SnapshotAny, row))

@@ -13,6 +13,7 @@
 #include "access/xact.h"
 #include "catalog/namespace.h"
 #include "executor/executor.h"
+#include "lib/ilist.h"
 #include "storage/lmgr.h"
 #include "utils/fmgrprotos.h"
 #include "utils/lsyscache.h"
@@ -33,7 +34,19 @@ typedef struct Watch
 	ResourceOwner owner; /* of its locks, which must outlast a function's own subtransactions */
 } Watch;
 
+/*
+ * A statement that inserts into an attached table.  The user's triggers run when its rows'
+ * admissions are over, so an admission with only a contract takes the turns for what they write.
+ */
+typedef struct Insertion
+{
+	dlist_node link;
+	MemoryContextCallback on_reset;
+	Watch watch;
+} Insertion;
+
 static Watch watch = {NULL};
+static dlist_head insertions = DLIST_STATIC_INIT(insertions);
 static ExecutorStart_hook_type next_hook = NULL;
 
 /* How many triggers are running. */
@@ -63,6 +76,52 @@ gck_watch(GckAdmission *admission, GckProgress (*phases)(GckAdmission *admission
 	}
 	PG_END_TRY();
 	return progress;
+}
+
+/* Stops watching an insertion, whose statement has ended. */
+static void
+end_insertion(void *arg)
+{
+	dlist_delete(&((Insertion *) arg)->link);
+}
+
+/* See the header. */
+void
+gck_watch_insertion(const GckAdmission *row, MemoryContext statement)
+{
+	const GckContract *contract = row->contract;
+	GckAdmission *admission;
+	Insertion *insertion;
+	MemoryContext caller;
+	dlist_iter iter;
+
+	Assert(row->mode == GCK_MODE_JUDGE && !gck_failed(row));
+	dlist_foreach(iter, &insertions)
+	{
+		insertion = dlist_container(Insertion, link, iter.cur);
+		if (GetMemoryChunkContext(insertion) == statement &&
+			insertion->watch.admission->contract == contract)
+			return;
+	}
+	if (contract->steps == NIL)
+		return;
+	caller = MemoryContextSwitchTo(statement);
+	gck_refcount_borrow(&unconstify(GckContract *, contract)->ref);
+	admission = palloc0(sizeof(GckAdmission));
+	admission->mode = GCK_MODE_JUDGE;
+	admission->contract = contract;
+	admission->turns = palloc0(sizeof(GckTurns));
+	admission->locks.held = admission->locks.must_wait = true;
+	admission->running.step =
+		contract->effects ? linitial(contract->effects) : llast(contract->steps);
+
+	/* This runs in a trigger of that statement's. */
+	insertion = palloc(sizeof(Insertion));
+	*insertion = (Insertion){.on_reset = {end_insertion, insertion},
+							 .watch = {admission, trigger_depth() - 1, CurrentResourceOwner}};
+	MemoryContextRegisterResetCallback(statement, &insertion->on_reset);
+	dlist_push_head(&insertions, &insertion->link);
+	MemoryContextSwitchTo(caller);
 }
 
 /* Raises for a read that cannot be compared with what has been committed since the snapshot. */
@@ -99,15 +158,17 @@ is_stale(Snapshot snapshot)
 
 /* Learns one access of the running step's, and takes its turn if the others have been taken. */
 static void
-take_turn(GckAdmission *admission, const QueryDesc *query, Oid root, GckAccessKind kind)
+take_turn(const Watch *by, const QueryDesc *query, Oid root, GckAccessKind kind)
 {
+	GckAdmission *admission = by->admission;
 	GckAccess *access = gck_access_learn(admission->contract, admission->running.step, root, kind);
 	ResourceOwner owner = CurrentResourceOwner;
 	bool took;
 
+	Assert(access != NULL);
 	if (!admission->locks.held)
 		return;
-	CurrentResourceOwner = watch.owner;
+	CurrentResourceOwner = by->owner;
 	LockRelationOid(root, AccessShareLock);
 	took = gck_turns_take_late(admission, access);
 	CurrentResourceOwner = owner;
@@ -159,13 +220,14 @@ changes_again(GckTurns *turns, Oid root)
 
 /* Takes the turns for one table of a statement, which is told by the privileges that it needs. */
 static void
-see_table(GckAdmission *admission, const QueryDesc *query, Oid relid, AclMode privileges)
+see_table(const Watch *by, const QueryDesc *query, Oid relid, AclMode privileges)
 {
+	GckAdmission *admission = by->admission;
 	const PlannedStmt *plan = query->plannedstmt;
 	bool may_write = plan->commandType != CMD_SELECT || plan->hasModifyingCTE;
 	bool changes = may_write && (privileges & (ACL_UPDATE | ACL_DELETE));
 	bool writes = changes || (may_write && (privileges & ACL_INSERT));
-	bool reads = !only_inserts(plan, privileges) && trigger_depth() == watch.trigger_depth;
+	bool reads = !only_inserts(plan, privileges) && trigger_depth() == by->trigger_depth;
 	ListCell *cell;
 
 	if (gck_citus_is_active() && privileges != 0 && is_contended(relid))
@@ -180,33 +242,46 @@ see_table(GckAdmission *admission, const QueryDesc *query, Oid relid, AclMode pr
 	foreach(cell, gck_access_trees(relid))
 	{
 		if (writes || admission->contract->effects == NIL)
-			take_turn(admission, query, lfirst_oid(cell),
+			take_turn(by, query, lfirst_oid(cell),
 					  changes ? GCK_ACCESS_WRITE_UNLOCKED : GCK_ACCESS_WRITE);
 		if (reads)
-			take_turn(admission, query, lfirst_oid(cell), GCK_ACCESS_READ);
+			take_turn(by, query, lfirst_oid(cell), GCK_ACCESS_READ);
 		else if (changes && changes_again(admission->turns, lfirst_oid(cell)))
-			take_turn(admission, query, lfirst_oid(cell), GCK_ACCESS_READ_LOCKED);
+			take_turn(by, query, lfirst_oid(cell), GCK_ACCESS_READ_LOCKED);
 	}
 }
 
-/* The executor's hook.  A step's own statement is known by its parameters, and needs no watching.
- */
+/* Takes the turns for each table of a statement. */
+static void
+see_statement(const Watch *by, const QueryDesc *query)
+{
+	ListCell *cell;
+
+	foreach(cell, gck_plan_permissions(query->plannedstmt))
+	{
+		const RTEPermissionInfo *entry = lfirst(cell);
+
+		see_table(by, query, entry->relid, entry->requiredPerms);
+	}
+}
+
+/* The executor's hook.  A step's own statement, known by its parameters, needs no watching. */
 static void
 start_executor(QueryDesc *query, int flags)
 {
-	GckAdmission *admission = watch.admission;
+	const GckAdmission *admission = watch.admission;
 	const GckStep *step = admission ? admission->running.step : NULL;
-	ListCell *cell;
+	bool runs = !(flags & EXEC_FLAG_EXPLAIN_ONLY);
+	dlist_iter iter;
 
-	if (step && step->kind != GCK_STEP_LABEL && query->params != admission->bindings.params &&
-		!(flags & EXEC_FLAG_EXPLAIN_ONLY))
+	if (runs && step && step->kind != GCK_STEP_LABEL && query->params != admission->bindings.params)
+		see_statement(&watch, query);
+	dlist_foreach(iter, &insertions)
 	{
-		foreach(cell, gck_plan_permissions(query->plannedstmt))
-		{
-			const RTEPermissionInfo *entry = lfirst(cell);
+		const Watch *by = &dlist_container(Insertion, link, iter.cur)->watch;
 
-			see_table(admission, query, entry->relid, entry->requiredPerms);
-		}
+		if (runs && admission == NULL && trigger_depth() > by->trigger_depth)
+			see_statement(by, query);
 	}
 	if (next_hook)
 		next_hook(query, flags);

@@ -5,6 +5,14 @@
 #ifndef GCK_ADMIT_WATCH_H
 #define GCK_ADMIT_WATCH_H
 
+#include "admit/admit.h"
+
+/*
+ * Takes turns for what triggers write in the rest of the statement that inserts this attached row,
+ * which has passed.  Call it in a trigger, with the memory that lasts as long as that statement.
+ */
+extern void gck_watch_insertion(const GckAdmission *row, MemoryContext statement);
+
 /* Installs the executor's hook. */
 extern void gck_watch_init(void);
 

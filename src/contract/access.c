@@ -121,6 +121,7 @@ gck_access_add(const GckContract *contract, GckAccess *access)
 {
 	GckFootprint *footprint = contract->footprint;
 
+	Assert(access->step != NULL && access->step->id < contract->nsteps);
 	keep(contract, &footprint->accesses, access);
 	keep(contract, &footprint->steps[access->step->id].accesses, access);
 	footprint->generation = 0;
@@ -195,18 +196,51 @@ gck_access_scan_triggers(const GckContract *contract, Oid relid, int events, uin
 	return name;
 }
 
+/* The numbers of a table's columns that are generated, in it or in any of its descendants. */
+List *
+gck_access_generated_columns(Oid relid)
+{
+	Relation attributes = table_open(AttributeRelationId, AccessShareLock);
+	List *columns = NIL;
+	ListCell *cell;
+
+	foreach(cell, find_all_inheritors(relid, NoLock, NULL))
+	{
+		ScanKeyData key;
+		SysScanDesc scan;
+		HeapTuple tuple;
+
+		ScanKeyInit(&key, Anum_pg_attribute_attrelid, BTEqualStrategyNumber, F_OIDEQ,
+					ObjectIdGetDatum(lfirst_oid(cell)));
+		scan = systable_beginscan(attributes, AttributeRelidNumIndexId, true, NULL, 1, &key);
+		while ((tuple = systable_getnext(scan)) != NULL)
+		{
+			Form_pg_attribute column = (Form_pg_attribute) GETSTRUCT(tuple);
+
+			if (column->attgenerated)
+				columns =
+					list_append_unique_int(columns, get_attnum(relid, NameStr(column->attname)));
+		}
+		systable_endscan(scan);
+	}
+	table_close(attributes, AccessShareLock);
+	return list_delete_int(columns, InvalidAttrNumber);
+}
+
 /* A table's columns, except those that are generated from the others. */
 GckColumns
 gck_access_stored_columns(Oid root)
 {
 	Relation table = table_open(root, AccessShareLock);
+	List *generated = gck_access_generated_columns(root);
 	GckColumns columns = {0};
 
 	for (int i = 0; i < RelationGetNumberOfAttributes(table); i++)
 	{
 		Form_pg_attribute column = TupleDescAttr(RelationGetDescr(table), i);
 
-		gck_columns_set(&columns, column->attnum, !column->attisdropped && !column->attgenerated);
+		gck_columns_set(&columns, column->attnum,
+						!column->attisdropped && !list_member_int(generated, column->attnum));
 	}
 	table_close(table, NoLock);
 	return columns;

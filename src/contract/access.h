@@ -102,6 +102,7 @@ extern void gck_access_add(const GckContract *contract, GckAccess *access);
 extern List *gck_access_trees(Oid relid);
 extern const char *gck_access_scan_triggers(const GckContract *contract, Oid relid, int events,
 											uint64 *hash);
+extern List *gck_access_generated_columns(Oid relid);
 extern GckColumns gck_access_stored_columns(Oid root);
 extern GckAccess *gck_access_of_new_row(const GckContract *contract, Oid relid);
 extern GckAccess *gck_access_learn(const GckContract *contract, const GckStep *step, Oid root,

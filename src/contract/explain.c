@@ -154,6 +154,7 @@ describe(Party own, Party other, GckTurn turn, const GckColumns *common)
 	bool reads = gck_pattern_reads(&own.access->narrow.pattern);
 	const char *with = name_step(other, own.contract);
 
+	Assert(reads != gck_pattern_reads(&other.access->narrow.pattern));
 	if (turn == GCK_TURN_ROW)
 		return psprintf("It waits for %s on a row that is locked anyway.", with);
 	if (turn == GCK_TURN_VALUE)

@@ -320,6 +320,7 @@ gck_footprint_make(GckCompiler *compiler, const pg_uuid_t *version)
 	GckFootprint *footprint = MemoryContextAllocZero(contract->ref.memory, sizeof(GckFootprint));
 	List *judging = list_concat_copy(contract->locks, contract->reads);
 
+	Assert(contract->footprint == NULL);
 	footprint->id = hash_bytes_extended(version->data, UUID_LEN, 0);
 	footprint->steps =
 		MemoryContextAllocZero(contract->ref.memory, sizeof(GckStepUse) * contract->nsteps);

@@ -202,6 +202,7 @@ is_column_of(const GckCompiler *compiler, const GckKnown *known, const GckStep *
 		gck_equality_of_column(gck_steps_draft(compiler, lock)->known, attnum);
 	Form_pg_attribute column = TupleDescAttr(lock->columns, attnum - 1);
 
+	Assert(attnum > 0 && attnum <= lock->columns->natts);
 	if (known->attnum == InvalidAttrNumber || known->is_array ||
 		!gck_equality_is_same(known->type, known->collation, column->atttypid,
 							  column->attcollation))

@@ -7,7 +7,6 @@
  */
 #include "postgres.h"
 
-#include "access/table.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_trigger.h"
 #include "nodes/nodeFuncs.h"
@@ -15,7 +14,6 @@
 #include "parser/parsetree.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
-#include "utils/rel.h"
 
 #include "base/inheritance.h"
 #include "contract/equality.h"
@@ -111,14 +109,10 @@ static Assigned
 read_changes(const GckCompiler *compiler, Source source, const List *assignments)
 {
 	Assigned assigned = read_assignments(compiler, source, assignments);
-	Relation table = table_open(target_of(source.query), NoLock);
 
-	for (int i = 0; assignments != NIL && i < RelationGetNumberOfAttributes(table); i++)
-	{
-		if (TupleDescAttr(RelationGetDescr(table), i)->attgenerated)
-			assigned.unknown = lappend_int(assigned.unknown, i + 1);
-	}
-	table_close(table, NoLock);
+	if (assignments != NIL)
+		assigned.unknown =
+			list_concat(assigned.unknown, gck_access_generated_columns(target_of(source.query)));
 	return assigned;
 }
 
@@ -429,6 +423,7 @@ gck_writes_add(GckCompiler *compiler, const Query *query, List *known)
 {
 	Oid relid = target_of(query);
 
+	Assert(compiler->draft->step->kind == GCK_STEP_EFFECT);
 	if (query->commandType == CMD_INSERT)
 		add_insert(compiler, query);
 	else if (query->commandType != CMD_MERGE)

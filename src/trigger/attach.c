@@ -19,8 +19,10 @@
 #include "executor/tuptable.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
+#include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
+#include "admit/watch.h"
 #include "base/arguments.h"
 #include "base/inheritance.h"
 #include "base/subtransaction.h"
@@ -205,6 +207,10 @@ judge(NewRow *row, HeapTuple tuple)
 
 	row->admission = linitial(gck_pipeline_run(&batch));
 	row->judged_after = gck_effects_started();
+
+	/* The executor makes a row's memory context within its statement's. */
+	if (!gck_admission_failed(row->admission))
+		gck_watch_insertion(row->admission, MemoryContextGetParent(CurrentMemoryContext));
 	tuple = filled_tuple(row, tuple);
 	if (gck_admission_failed(row->admission) && lacks_required_value(row, tuple))
 		gck_refuse_row(row->table, row->admission, false);

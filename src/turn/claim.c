@@ -112,6 +112,7 @@ tag_of(const GckClaim *claim)
 {
 	LOCKTAG tag;
 
+	Assert(claim->mode >= GCK_CLAIM_READ && claim->mode <= GCK_CLAIM_BOTH);
 	SET_LOCKTAG_ADVISORY(tag, MyDatabaseId, claim->table,
 						 (uint32) (claim->hash ^ claim->hash >> 32),
 						 claim->on_value ? TAG_VALUE : TAG_WHOLE);

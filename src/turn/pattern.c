@@ -9,6 +9,10 @@
 
 #include "turn/pattern.h"
 
+StaticAssertDecl(sizeof(GckPattern) == sizeof(Oid) + sizeof(GckAccessKind) + sizeof(GckColumns) +
+										   sizeof(uint64) * GCK_PATTERN_PARENTS,
+				 "a pattern is compared as bytes, and must have no padding");
+
 /* Adds a column to the set, or removes it. */
 void
 gck_columns_set(GckColumns *columns, AttrNumber attnum, bool known)

@@ -443,6 +443,14 @@ pair(
     define("b", effect("UPDATE agents SET spent = spent + p.amount WHERE id = p.id")),
     second=OTHER,
 )
+for when in "AFTER", "BEFORE":
+    pair(
+        f"attached rows whose own {when} trigger writes what is read",
+        CREDITS + REQUESTS + trigger(f"{when} INSERT", "requests", COPY),
+        define("a", BUDGET, ASK) + ATTACH.replace("credits", "requests"),
+        first={"insert": "INSERT INTO requests VALUES (1, 80)"},
+        second={"insert": "INSERT INTO requests VALUES (1, 80)"},
+    )
 pair("two attached rows", CREDITS, BY_PARENT, ATTACH, first=ROW, second=ROW)
 pair("an attached row and an admission", CREDITS, BY_PARENT, ATTACH, first=ROW)
 pair(
@@ -546,4 +554,68 @@ pair(
     "the next number",
     CREDITS,
     define("a", effect("INSERT INTO credits SELECT coalesce(max(agent), 0) + 1, 0 FROM credits")),
+)
+
+# Sets of rows, named expressions, and tables of unusual make
+
+EVERY = step("lock_all", "c", "credits", "c.agent = p.id", owner="true")
+CAPPED = EVERY, step("total", "sum", "c.amount"), rule("sum.value + p.amount <= 100")
+NUMBERED = "CREATE TABLE credits (id serial PRIMARY KEY, agent int, amount numeric);"
+pair("a new row joins a locked set", NUMBERED, define("a", *CAPPED, SPEND))
+pair(
+    "a locked set moves into another",
+    NUMBERED + "INSERT INTO credits (agent, amount) VALUES (2, 40), (2, 40);",
+    define("a", *CAPPED, SPEND),
+    define(
+        "b",
+        step("lock_all", "c", "credits", "c.agent = p.via", owner="true"),
+        within(total("credits WHERE agent = p.to")),
+        effect("UPDATE credits SET agent = p.to WHERE id = c.id"),
+    ),
+    second=call("b", 0, via=2, to=1),
+)
+pair(
+    "a value from a named expression",
+    CREDITS,
+    define(
+        "a",
+        step("let", "who", "p.id % 2"),
+        within(total("credits WHERE agent = who.value")),
+        effect("INSERT INTO credits VALUES (who.value, p.amount)"),
+    ),
+    second=call("a", 3),
+)
+pair(
+    "a table with too many partitions for one plan",
+    "CREATE TABLE credits (agent int, amount numeric) PARTITION BY LIST (agent);",
+    *(f"CREATE TABLE c{n} PARTITION OF credits FOR VALUES IN ({n});" for n in range(20)),
+    BY_PARENT + define("b", BUDGET, effect("INSERT INTO c1 VALUES (p.id, p.amount)")),
+    second=OTHER,
+)
+pair(
+    "a column of a domain",
+    "CREATE DOMAIN who AS bigint CHECK (VALUE > 0);",
+    "CREATE TABLE credits (agent who DEFAULT 1, amount numeric);",
+    BY_PARENT + define("b", BUDGET, effect("INSERT INTO credits (amount) VALUES (p.amount)")),
+    second=OTHER,
+)
+pair(
+    "a child that generates the column that its parent is read by",
+    CREDITS,
+    "CREATE TABLE own (agent int GENERATED ALWAYS AS (1) STORED) INHERITS (credits);",
+    define("a", BUDGET, effect("INSERT INTO own (amount) VALUES (p.amount)")),
+)
+pair(
+    "a check constraint reads the table",
+    CREDITS + function(SPENT, f"RETURN ({OF_AGENT})"),
+    "ALTER TABLE credits ADD CHECK (spent(agent) + amount <= 100);",
+    define("a", SPEND),
+)
+pair(
+    "attached rows whose effect has a check constraint that reads",
+    CREDITS + REQUESTS + function(SPENT, f"RETURN ({OF_AGENT})"),
+    "ALTER TABLE credits ADD CHECK (spent(agent) + amount <= 100);",
+    define("a", ASK, SPEND) + ATTACH.replace("credits", "requests"),
+    first={"insert": "INSERT INTO requests VALUES (1, 80)"},
+    second={"insert": "INSERT INTO requests VALUES (1, 80)"},
 )
