@@ -75,6 +75,19 @@ END $$;
 CALL try('writes()');
 CALL try($$jsonb_build_object('actor', set_config('request.user', 'ann', false))$$);
 SELECT auth.uid(), current_setting('transaction_read_only');
+SET ROLE regress_owner;
+CREATE FUNCTION insists() RETURNS jsonb LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM set_config('transaction_read_only', NULL, true);
+    RETURN writes();
+EXCEPTION WHEN feature_not_supported THEN -- from PostgreSQL 16 on
+    RETURN '{"actor": "bob"}';
+END $$;
+RESET ROLE;
+GRANT INSERT ON private TO regress_user;
+CALL try('insists()');
+RESET ROLE;
+SELECT count(*) FROM private;
 
 -- Mistakes.
 CALL try('nonesuch()');

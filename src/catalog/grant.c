@@ -16,6 +16,7 @@
 #include "utils/snapmgr.h"
 
 #include "base/arguments.h"
+#include "base/subtransaction.h"
 #include "catalog/define.h"
 #include "catalog/grant.h"
 #include "catalog/private.h"
@@ -90,29 +91,40 @@ plan_of(const GckOperation *operation, GckGrant *grant)
 	return grant->plan->arg;
 }
 
-/* Evaluates a grant's context_sql as the current user.  Returns NULL for a null. */
-static Jsonb *
-evaluate(const GckOperation *operation, GckGrant *grant)
+/* One evaluation of a grant's context_sql. */
+typedef struct Evaluation
 {
+	const GckOperation *operation;
+	GckGrant *grant;
+	Jsonb *value; /* NULL for a null */
+} Evaluation;
+
+/*
+ * Evaluates a grant's context_sql as the current user.  A GckWork that is always rolled back, since
+ * in PostgreSQL 15 a function can RESET transaction_read_only.
+ */
+static bool
+evaluate(void *arg)
+{
+	Evaluation *evaluation = arg;
+	const GckOperation *operation = evaluation->operation;
+	GckGrant *grant = evaluation->grant;
 	GckEnvironment *environment = gck_environment_create(GetUserId(), grant->settings);
 	ErrorContextCallback callback = {error_context_stack, in_context_sql,
 									 unconstify(char *, operation->name)};
 	MemoryContext caller = CurrentMemoryContext;
-	bool was_read_only = XactReadOnly;
 	bool isnull = true;
 	GckRunAs run_as;
 	Datum value = 0;
-	int nest_level;
 
-	/* An error undoes all of this by ending the transaction or subtransaction. */
+	/* The rollback undoes all of this. */
 	error_context_stack = &callback;
 	gck_run_as_enter(&run_as, environment);
 	gck_run_as_impose_all(environment);
 	SetUserIdAndSecContext(GetUserId(), run_as.security_context | SECURITY_LOCAL_USERID_CHANGE |
 											SECURITY_RESTRICTED_OPERATION);
 	XactReadOnly = true;
-	nest_level = NewGUCNestLevel();
-	set_config_option("row_security", "on", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0,
+	set_config_option("row_security", "on", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_LOCAL, true, 0,
 					  false);
 	PushActiveSnapshot(ActiveSnapshotSet() ? GetActiveSnapshot() : GetTransactionSnapshot());
 
@@ -125,15 +137,13 @@ evaluate(const GckOperation *operation, GckGrant *grant)
 		value = SPI_getbinval(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, 1, &isnull);
 	MemoryContextSwitchTo(caller);
 	if (!isnull)
-		value = PointerGetDatum(PG_DETOAST_DATUM_COPY(value));
+		evaluation->value = DatumGetJsonbPCopy(value);
 	SPI_finish();
 
 	PopActiveSnapshot();
-	AtEOXact_GUC(false, nest_level);
-	XactReadOnly = was_read_only;
 	gck_run_as_leave(&run_as);
 	error_context_stack = callback.previous;
-	return isnull ? NULL : DatumGetJsonbP(value);
+	return false;
 }
 
 /* Tells whether an object is empty, or has a member that is null or an empty string. */
@@ -162,13 +172,18 @@ bool
 gck_grant_pins(const GckOperation *operation, GckGrant *grant, Jsonb **pins)
 {
 	GckBuilder builder = {0};
+	Evaluation evaluation = {operation, grant};
+	ErrorData *error;
 	Jsonb *computed;
 
 	*pins = grant->pinned;
 	if (grant->context_sql == NULL)
 		return true;
 
-	computed = evaluate(operation, grant);
+	error = gck_subtransaction(evaluate, &evaluation);
+	if (error)
+		ReThrowError(error);
+	computed = evaluation.value;
 	if (computed == NULL)
 		return false;
 	check_pins(grant->privilege, gck_json_root(computed));
