@@ -69,13 +69,15 @@ WITH versions AS (
     UNION ALL
     SELECT 5, g.relation::text, row_number() OVER (ORDER BY kind DESC, column_name COLLATE "C"), a.settings,
            CASE kind WHEN 'guard' THEN 'gate_guard' ELSE 'gate_attach' END,
-           jsonb_build_object('relation', g.relation, 'operations', g.operations::text, 'roles', roles::text,
+           jsonb_build_object('relation', g.relation, 'operations', g.operations::text, 'roles', living::text,
                               'columns', CASE WHEN column_name IS NOT NULL THEN ARRAY[column_name]::text END,
                               'operation', a.operation, 'proposal', proposal, 'context', context,
                               'observe', nullif(observe, false), 'former_names', nullif(renamed, '{}')), NULL
     FROM gatecheck.gates() AS g
     LEFT JOIN gatecheck.attachment AS a ON a.relation = g.relation AND kind = 'attachment'
+    CROSS JOIN LATERAL (SELECT array_agg(role) FROM unnest(roles) AS role WHERE role::oid IN (SELECT oid FROM pg_roles)) AS r (living)
     WHERE g.operations COLLATE "C" && ARRAY(TABLE defined) AND (kind = 'guard' OR a.relation IS NOT NULL)
+      AND (roles IS NULL OR living IS NOT NULL)
     UNION ALL
     SELECT 6, operation, 0, NULL, 'gate_set_owner',
            jsonb_build_object('operation', operation, 'role', gatecheck.owner(operation, owner)), NULL

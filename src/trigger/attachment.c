@@ -9,8 +9,12 @@
 
 #include "access/htup_details.h"
 #include "access/table.h"
+#include "catalog/namespace.h"
+#include "catalog/pg_trigger.h"
+#include "commands/trigger.h"
 #include "miscadmin.h"
 #include "utils/hsearch.h"
+#include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
 #include "base/retry.h"
@@ -77,7 +81,9 @@ compile(GckAttachment *attachment, Relation table)
 		attachment->checked =
 			bms_add_members(attachment->checked, gck_insert_effect_columns(contract, table));
 		attachment->read =
-			bms_add_members(attachment->read, gck_attachment_read_columns(contract, table));
+			bms_add_members(attachment->read, gck_attachment_read_columns(contract, table, false));
+		attachment->defaulted = bms_add_members(attachment->defaulted,
+												gck_attachment_read_columns(contract, table, true));
 		attachment->contracts = lappend(attachment->contracts, unconstify(GckContract *, contract));
 	}
 
@@ -99,6 +105,24 @@ needs_grant(const char *operation)
 			   "privilege = 'admit' UNION ALL SELECT role FROM gatecheck.revocation "
 			   "WHERE operation = $1) AS g WHERE pg_has_role($2, role::oid, 'USAGE')",
 			   GCK_VALUES(gck_text_value(operation), gck_value(OIDOID, GetUserId()))) != NIL;
+}
+
+/* Has the table a trigger of the user's that may give a new row's columns their values? */
+static bool
+fills_columns(Relation table)
+{
+	const TriggerDesc *triggers = CopyTriggerDesc(table->trigdesc);
+
+	for (int i = 0; triggers && i < triggers->numtriggers; i++)
+	{
+		const Trigger *trigger = &triggers->triggers[i];
+
+		if (TRIGGER_TYPE_MATCHES(trigger->tgtype, TRIGGER_TYPE_ROW, TRIGGER_TYPE_BEFORE,
+								 TRIGGER_TYPE_INSERT) &&
+			get_func_namespace(trigger->tgfoid) != get_namespace_oid(GCK_PRIVATE_SCHEMA, false))
+			return true;
+	}
+	return false;
 }
 
 /* Compiles a table's attachment for the current user, into a child of the current context. */
@@ -137,6 +161,9 @@ build(Relation table)
 	attachment->map = build_attrmap_by_name(RelationGetDescr(table), attachment->columns, false);
 	compile(attachment, attached);
 	table_close(attached, NoLock);
+	attachment->defaulted = attachment->over_whole_row != NIL || fills_columns(table)
+								? NULL
+								: bms_difference(attachment->defaulted, attachment->checked);
 
 	MemoryContextSwitchTo(caller);
 	return attachment;

@@ -49,6 +49,7 @@ typedef struct GckAttachment
 
 	Bitmapset *checked;	  /* the columns that a verdict rests on */
 	Bitmapset *read;	  /* those that the contract reads of the rows that are stored */
+	Bitmapset *defaulted; /* those that locks and reads name, but that nothing gives a value */
 	List *over_whole_row; /* the expressions that may use any other */
 } GckAttachment;
 
@@ -68,7 +69,8 @@ extern const char *gck_attachment_changed(const GckAttachment *attachment, const
 										  ParamListInfo before, ParamListInfo after);
 
 /* read_columns.c */
-extern Bitmapset *gck_attachment_read_columns(const GckContract *contract, Relation table);
+extern Bitmapset *gck_attachment_read_columns(const GckContract *contract, Relation table,
+											  bool named_only);
 
 /* proposal.c */
 extern void gck_proposal_compile(GckAttachment *attachment, Relation table, const List *versions);

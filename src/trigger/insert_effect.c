@@ -10,6 +10,7 @@
 #include "access/table.h"
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
+#include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
 #include "rewrite/rewriteHandler.h"
 #include "rewrite/rewriteManip.h"
@@ -191,9 +192,40 @@ as_select(Query *insert)
 	return select;
 }
 
-/* Compiles the SELECT of the values that the INSERT would write. */
+/* Adds a column, and the value that the INSERT would give it, to the SELECT of those values. */
 static void
-compile_values(GckInsertEffect *insert_effect, Oid table)
+add_value(GckInsertEffect *insert_effect, Query *select, AttrNumber attnum, void *value)
+{
+	insert_effect->attnums = lappend_int(insert_effect->attnums, attnum);
+	select->targetList =
+		lappend(select->targetList,
+				makeTargetEntry(copyObjectImpl(value),
+								(AttrNumber) list_length(insert_effect->attnums), NULL, false));
+}
+
+/* A column's default, if it is the same for every role: a constant, null, or now().  Else NULL. */
+static Node *
+settled_default(Relation table, AttrNumber attnum)
+{
+	Form_pg_attribute column = TupleDescAttr(RelationGetDescr(table), attnum - 1);
+	Node *value = build_column_default(table, attnum);
+
+	if (value == NULL && column->attnotnull)
+		return NULL;
+	if (value == NULL)
+		return (Node *) makeNullConst(column->atttypid, column->atttypmod, column->attcollation);
+	if (column->attidentity || contain_volatile_functions(value))
+		return NULL;
+	return column->atttypid == TIMESTAMPTZOID || !contain_mutable_functions(value) ? value : NULL;
+}
+
+/*
+ * Compiles the SELECT of the values that the INSERT would write.  The "defaulted" columns count
+ * too, or a row could be born cancelled or backdated, and so hide from the reads that judge the
+ * next.
+ */
+static void
+compile_values(GckInsertEffect *insert_effect, Relation table, const Bitmapset *defaulted)
 {
 	const GckStep *insert = insert_effect->insert;
 	Query *select = as_select(insert->query);
@@ -206,14 +238,18 @@ compile_values(GckInsertEffect *insert_effect, Oid table)
 
 		if (IsA(target->expr, SetToDefault))
 			continue;
-		attnum = attached_column(insert_effect->contract, insert, target->resno, table);
+		attnum = attached_column(insert_effect->contract, insert, target->resno,
+								 RelationGetRelid(table));
 		if (list_member_int(insert_effect->attnums, attnum))
 			refuse_insert(insert_effect->contract, insert, "It writes a column in several parts.");
-		insert_effect->attnums = lappend_int(insert_effect->attnums, attnum);
-		select->targetList =
-			lappend(select->targetList,
-					makeTargetEntry(copyObject(target->expr),
-									(AttrNumber) list_length(insert_effect->attnums), NULL, false));
+		add_value(insert_effect, select, attnum, target->expr);
+	}
+	for (int attnum = -1; (attnum = bms_next_member(defaulted, attnum)) >= 0;)
+	{
+		Node *value = settled_default(table, (AttrNumber) attnum);
+
+		if (value)
+			add_value(insert_effect, select, (AttrNumber) attnum, value);
 	}
 	insert_effect->values = gck_row_expr_create(insert_effect->plans, select);
 }
@@ -259,7 +295,7 @@ compile_returning(GckInsertEffect *insert_effect, Relation table)
 
 /* Finds the contract's INSERT, checks it, and compiles its two halves. */
 static void
-compile(GckInsertEffect *insert_effect, Relation table)
+compile(GckInsertEffect *insert_effect, Relation table, const Bitmapset *defaulted)
 {
 	const GckContract *contract = insert_effect->contract;
 	Oid relid = RelationGetRelid(table);
@@ -275,7 +311,7 @@ compile(GckInsertEffect *insert_effect, Relation table)
 	if (insert_effect->insert == NULL)
 		return;
 	check_insert(contract, insert_effect->insert);
-	compile_values(insert_effect, relid);
+	compile_values(insert_effect, table, defaulted);
 	if (insert_effect->insert->query->returningList != NIL)
 		compile_returning(insert_effect, table);
 }
@@ -299,7 +335,7 @@ build(const GckAttachment *attachment, const GckContract *contract)
 	gck_run_as_enter(&run_as, contract->environment);
 	gck_run_as_impose_all(contract->environment);
 	PushActiveSnapshot(GetTransactionSnapshot());
-	compile(insert_effect, table);
+	compile(insert_effect, table, attachment->defaulted);
 	PopActiveSnapshot();
 	gck_run_as_leave(&run_as);
 

@@ -3,7 +3,8 @@
  *		The columns of an attached table that its contract reads.
  *
  * A contract that sums the refunds that are not cancelled rests on "status" as much as on "amount",
- * though no proposal names it.  So an UPDATE may change neither.
+ * though no proposal names it.  So an UPDATE may change neither, and a new row must have the
+ * "status" that the contract's own INSERT would have left it with.
  */
 #include "postgres.h"
 
@@ -25,7 +26,8 @@
 typedef struct Search
 {
 	Relation table;
-	bool judging; /* the step is a lock or a read */
+	bool judging;	 /* the step is a lock or a read */
+	bool named_only; /* leave out effects, whole rows, and what functions may read */
 	Bitmapset *columns;
 } Search;
 
@@ -37,6 +39,8 @@ add_column(Search *search, int attnum)
 	ListCell *cell;
 
 	Assert(attnum >= 0 && attnum <= columns->natts);
+	if (attnum == 0 && search->named_only)
+		return;
 	if (attnum == 0)
 		search->columns = bms_add_range(search->columns, 1, columns->natts);
 	else if (!TupleDescAttr(columns, attnum - 1)->attgenerated)
@@ -103,9 +107,9 @@ search_node(Node *node, Search *search)
 
 /* The columns of the table that a contract's locks, reads and effects use, through views. */
 Bitmapset *
-gck_attachment_read_columns(const GckContract *contract, Relation table)
+gck_attachment_read_columns(const GckContract *contract, Relation table, bool named_only)
 {
-	Search search = {.table = table};
+	Search search = {.table = table, .named_only = named_only};
 	GckRunAs run_as;
 	ListCell *cell;
 
@@ -117,7 +121,7 @@ gck_attachment_read_columns(const GckContract *contract, Relation table)
 		const GckStep *step = lfirst(cell);
 		Query *query = copyObject(step->query);
 
-		if (query == NULL)
+		if (query == NULL || (named_only && step->kind == GCK_STEP_EFFECT))
 			continue;
 		search.judging = step->kind != GCK_STEP_EFFECT;
 		AcquireRewriteLocks(query, true, false);
