@@ -28,6 +28,7 @@ random_bits(void)
 	return pool[--left];
 }
 
+/* Returns a new identifier that sorts by this time. */
 pg_uuid_t
 gck_uuid_generate(TimestampTz at)
 {
@@ -67,6 +68,7 @@ gatecheck_id_bound(PG_FUNCTION_ARGS)
 	PG_RETURN_UUID_P(id);
 }
 
+/* Spells an identifier in the usual way. */
 char *
 gck_uuid_text(const pg_uuid_t *id)
 {

@@ -108,8 +108,8 @@ struct GckEnvironment
 	const char *values[lengthof(captured_settings)]; /* NULL leaves a setting as it is */
 };
 
-/* 16 exported this. */
 #if PG_VERSION_NUM < 160000
+/* Finds a setting by its exact name.  16 exported this. */
 static struct config_generic *
 find_option(const char *name, bool create_placeholders, bool skip_errors, int elevel)
 {

@@ -329,12 +329,15 @@ insert_index_entries(ShortModify *modify, TupleTableSlot *row, TU_UpdateIndexes 
 static void
 check_references(ShortModify *modify, TupleTableSlot *row)
 {
+	TriggerDesc *triggers = modify->target->ri_TrigDesc;
 	ListCell *cell;
 
+	if (triggers == NULL)
+		return;
 	foreach(cell, modify->references)
 	{
 		const GckReference *reference = lfirst(cell);
-		Trigger *trigger = &modify->target->ri_TrigDesc->triggers[reference->trigger];
+		Trigger *trigger = &triggers->triggers[reference->trigger];
 
 		Assert(trigger->tgconstrrelid == reference->table->relid);
 		trigger->tgenabled = gck_reference_holds(reference, modify->estate, row)
