@@ -138,6 +138,18 @@ FROM gate_admit_response('{mutexes}', 'anthropic', (
 SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND objsubid = 18243 AND pid = pg_backend_pid();
 ROLLBACK;
 
+-- A response keeps the turn of a call that it rejects, also where a read gave the value.
+CREATE TABLE seats (n int);
+SELECT define('seat', gate_read('next', 'SELECT p.id::int + 1 AS n'),
+    gate_read('taken', 'SELECT count(*) FROM seats WHERE n = next.n'), gate_rule('small', 'business', 'p.id < 5'),
+    gate_target('p.id'), gate_effect('INSERT INTO seats VALUES (next.n)'));
+BEGIN;
+SELECT (receipt).action FROM gate_admit_response('{seat}', 'anthropic', '{"type": "message", "role": "assistant",
+    "stop_reason": "tool_use", "content": [{"type": "tool_use", "id": "a", "name": "seat", "input": {"id": 9}},
+                                           {"type": "tool_use", "id": "b", "name": "seat", "input": {"id": 1}}]}');
+SELECT count(DISTINCT objid) FROM pg_locks WHERE classid = 'seats'::regclass AND objsubid = 18243;
+ROLLBACK;
+
 -- A column that a dropped contract read by may since have got a type that cannot be hashed.
 CREATE TABLE notes (body text);
 SELECT define('find', gate_read('r', 'SELECT count(*) FROM notes WHERE body = p.name'), gate_effect('INSERT INTO log VALUES (1)'));

@@ -9,6 +9,7 @@
 
 #include "portability/instr_time.h"
 #include "utils/hsearch.h"
+#include "utils/resowner.h"
 #include "utils/snapshot.h"
 
 #include "admit/inspect.h"
@@ -119,6 +120,8 @@ typedef struct GckTurns
 	bool waited;  /* it has had its one wait */
 	bool entered; /* it has looked at the registry, which then gave it "mark" */
 	uint64 mark;
+	ResourceOwner
+		owner;		 /* of a batch of several: it outlasts a rejected admission's subtransaction */
 	List *triggered; /* the tables in which triggers have changed rows */
 } GckTurns;
 

@@ -293,6 +293,7 @@ decide_each(void *arg)
 	Attempt *attempt = arg;
 	ListCell *cell;
 
+	attempt->turns->owner = CurrentResourceOwner;
 	attempt->progress = lock_together(attempt->admissions);
 	foreach(cell, attempt->admissions)
 	{

@@ -264,13 +264,19 @@ remember(GckAdmission *admission, const GckClaim *claim)
 	MemoryContextSwitchTo(caller);
 }
 
-/* Takes turns out of their order, so only if they are free.  Returns whether it took any. */
+/*
+ * Takes turns out of their order, so only if they are free.  Returns whether it took any.  A batch
+ * keeps even those of a rejected admission, whose verdict must still hold when the others commit.
+ */
 static bool
 take_late(GckAdmission *admission, const GckClaims *claims)
 {
 	GckLockSet *locks = &admission->locks;
+	ResourceOwner caller = CurrentResourceOwner;
 	bool took = false;
 
+	if (admission->turns->owner)
+		CurrentResourceOwner = admission->turns->owner;
 	for (int i = 0; i < claims->count; i++)
 	{
 		const GckClaim *claim = &claims->items[i];
@@ -282,6 +288,7 @@ take_late(GckAdmission *admission, const GckClaims *claims)
 			locks->missed = true;
 		took = true;
 	}
+	CurrentResourceOwner = caller;
 	return took;
 }
 
@@ -404,6 +411,7 @@ gck_turns_start_over(GckTurns *turns)
 	if (turns->entered)
 		gck_registry_withdraw(turns->mark);
 	turns->entered = turns->waited = false;
+	turns->owner = NULL;
 	turns->triggered = NIL;
 	if (turns->missed.count > turns->missed_before && ++turns->misses > MAX_MISSES)
 		turns->wide = true;
