@@ -172,7 +172,8 @@ check_response(const char *input, int len)
 
 	if (which >= lengthof(names))
 		return;
-	calls = gck_response_read(gck_provider_get(names[which]), input + 1, len - 1, &rejection);
+	calls =
+		gck_response_read(gck_provider_get(names[which]), input + 1, len - 1, false, &rejection);
 	REQUIRE(calls != NIL || rejection != NULL);
 	check_in_sql("check_response", names[which], input + 1, len - 1);
 }
