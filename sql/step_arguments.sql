@@ -107,3 +107,22 @@ SELECT facts FROM gate_evidence WHERE operation = 'raises';
 -- Of two paired arrays, it is the one that names rows whose elements must not repeat.
 SELECT define('notes', gate_each('o', 'p.old', beside => 'p.new'), gate_lock('f', 'fares', 'f.id = o.beside', 'true', 'share'), gate_effect('SELECT o.value, f.id'));
 SELECT path, ok FROM gate_mutate('notes', '{"old": ["x", "y"], "new": ["A", "B"]}') WHERE mutation = 'repeated_element';
+
+-- A violation under a gate_lock_all still points into the array that the rule names.
+SELECT define('under', gate_each('o', 'p.old', beside => 'p.new'), gate_lock_all('l', 'legs', 'l.trip = o.value', 'true'),
+    gate_rule('other_fare', 'business', 'l.fare <> o.beside'), gate_rule('not_c', 'business', $$l.fare <> 'C'$$));
+SELECT try('under', '{"old": ["one", "three"], "new": ["A", "Z"]}');
+
+-- A step must not go unchecked because its detail names something that can be empty.
+SELECT define('wording', trip(), gate_lock_all('l', 'legs', 'l.trip = t.id', 'true', min => min, only_if => only_if),
+    gate_rule('cap', 'business', 'p.n < 5', detail => $$'see leg ' || l.n$$))
+FROM (VALUES (0, NULL), (1, 'p.a IS NULL'), (1, NULL)) AS v (min, only_if);
+SELECT define('bad', gate_each('o', 'p.old', min => 0), gate_lock('t', 'trips', 't.id = p.id', 't.who = ctx.actor', detail => 'o.value'));
+
+-- Without max_rows, an effect's runs share one limit.  Each may have one row, however many there are.
+SELECT define('split', gate_each('o', 'p.old'), gate_effect('DELETE FROM tags WHERE tag LIKE o.value')),
+       define('split 2', gate_each('o', 'p.old'), gate_effect('DELETE FROM tags WHERE tag LIKE o.value', max_rows => 900));
+SELECT try(o, '{"old": ["tag___", "tag__"]}'), try(o, '{"old": ["tag___", "tag__", "tag_", "tag____"]}') FROM unnest('{split,split 2}'::text[]) AS o;
+ALTER TABLE tags ADD PRIMARY KEY (id);
+SELECT define('one each', gate_lock_all('t', 'tags', 'true', 'true', max => 2000), gate_effect('DELETE FROM tags WHERE id = t.id'));
+SELECT try('one each', '{}');

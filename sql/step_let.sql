@@ -50,3 +50,9 @@ SELECT define('bad', gate_let('x', '1'), gate_read('r', 'SELECT x.value FROM (SE
 SELECT define('bad', gate_read('r', 'SELECT min(id) AS id FROM fares'), gate_let('k', 'r.id'), gate_lock('f', 'fares', 'f.id = k.value', 'true'));
 SELECT define('bad', VARIADIC gate_let('x0', 'p.n') ||
     ARRAY(SELECT gate_let('x' || i, format('x%s.value + x%1$s.value', i - 1)) FROM generate_series(40, 1, -1) AS i)) ~ 'used more than';
+
+-- A rule points at a field behind a gate_let, unless the gate_let mixes it with row values.
+SELECT define('paths', gate_lock('f', 'fares', 'f.id = p.a', 'true'), gate_let('twice', '2 * p.n'), gate_let('due', 'twice.value * f.price'),
+    gate_rule('few', 'business', 'twice.value < f.seats', detail => $$'few'$$), gate_rule('covered', 'business', 'due.value < f.seats', detail => $$'covered'$$),
+    gate_rule('stated', 'business', 'p.b = due.value::text', detail => $$'stated'$$));
+SELECT try('paths', '{"a": "B", "b": "0", "n": 3}');

@@ -21,7 +21,8 @@
 typedef struct Writing
 {
 	GckAdmission *admission;
-	List *rows; /* each an array of NullableDatum */
+	uint64 earlier; /* how many rows the effect has met for earlier elements */
+	List *rows;		/* each an array of NullableDatum */
 } Writing;
 
 static const GckAdmission *current = NULL;
@@ -41,12 +42,22 @@ gck_effects_started(void)
 	return started;
 }
 
-/* Undoes the selected effect if it has met more rows than it may. */
+/*
+ * Undoes the selected effect if it has met more rows than it may.  max_rows is for one run. Without
+ * it all runs share one limit, so that more elements are no way round it; each may have one row.
+ */
 static void
-check_limit(GckAdmission *admission, uint64 rows)
+check_limit(const Writing *writing, uint64 rows)
 {
-	int limit = admission->running.step->max > 0 ? admission->running.step->max : gck_max_elements;
+	GckAdmission *admission = writing->admission;
+	const GckStep *effect = admission->running.step;
+	int limit = effect->max;
 
+	if (limit == 0)
+	{
+		limit = Max(gck_max_elements, gck_step_count(admission, effect));
+		rows += writing->earlier;
+	}
 	if (rows > (uint64) limit)
 		gck_step_fail(admission, GCK_TOO_MANY_ROWS,
 					  psprintf("The effect would change more rows than the %d allowed.", limit));
@@ -59,7 +70,7 @@ keep_row(void *arg, const Datum *values, const bool *nulls)
 	Writing *writing = arg;
 	TupleDesc columns = writing->admission->running.step->columns;
 
-	check_limit(writing->admission, list_length(writing->rows) + 1);
+	check_limit(writing, list_length(writing->rows) + 1);
 	writing->rows = lappend(writing->rows, gck_step_copy_row(columns, values, nulls));
 	return true;
 }
@@ -112,39 +123,41 @@ write_rows(Writing *writing)
 						 writing);
 	PopActiveSnapshot();
 	CommandCounterIncrement();
-	check_limit(admission, count);
+	check_limit(writing, count);
+	writing->earlier += count;
 	return count;
 }
 
 /* Runs the selected effect if it applies, and returns the rows that it returned. */
 static List *
-run_effect(GckAdmission *admission)
+run_effect(Writing *writing)
 {
+	GckAdmission *admission = writing->admission;
 	const GckStep *effect = admission->running.step;
-	Writing writing = {admission, NIL};
 	ListCell *cell;
 
+	writing->rows = NIL;
 	if (effect != admission->effects.done && !gck_step_applies(admission))
 		return NIL;
 	if (gck_turns_before_step(admission) == GCK_START_OVER)
 		return NIL;
 	if (effect == admission->effects.done)
-		writing.rows = list_make1(admission->effects.done_row);
-	else if (write_rows(&writing) == 0 && !effect->may_be_empty)
+		writing->rows = list_make1(admission->effects.done_row);
+	else if (write_rows(writing) == 0 && !effect->may_be_empty)
 		gck_step_fail(admission, "effect_failed", "The effect changed no row.");
-	if (effect->outputs != NIL && list_length(writing.rows) > 1)
+	if (effect->outputs != NIL && list_length(writing->rows) > 1)
 		gck_step_fail(
 			admission, "effect_failed",
 			"The effect returned more than one row, and a later effect uses its columns.");
 	foreach(cell, effect->outputs)
 	{
 		const GckVariable *variable = lfirst(cell);
-		const NullableDatum *row = writing.rows != NIL ? linitial(writing.rows) : NULL;
+		const NullableDatum *row = writing->rows != NIL ? linitial(writing->rows) : NULL;
 
 		gck_step_set(admission, variable, row ? row[variable->position].value : 0,
 					 !row || row[variable->position].isnull);
 	}
-	return writing.rows;
+	return writing->rows;
 }
 
 /* One run's value of a column.  It is an array, whatever its length, if there can be several rows.
@@ -209,12 +222,13 @@ run_effects(GckAdmission *admission)
 	foreach(cell, contract->effects)
 	{
 		const GckStep *effect = lfirst(cell);
+		Writing writing = {admission};
 		List *runs = NIL;
 
 		for (int i = 0; i < gck_step_count(admission, effect); i++)
 		{
 			gck_step_select(admission, effect, i);
-			runs = lappend(runs, run_effect(admission));
+			runs = lappend(runs, run_effect(&writing));
 			if (admission->locks.missed)
 				return;
 		}

@@ -145,7 +145,7 @@ refuse_with_detail(GckAdmission *admission, GckFound state, const char *code, co
 	/* The facts must have the outcome even if the detail raises. */
 	gck_step_set_row(admission, state);
 	if (admission->contract->rules[GCK_GATE_AUTHORIZATION] == NIL ||
-		!gck_step_uses_rows(&admission->running.step->detail))
+		!gck_variables_have_rows(admission->running.step->detail.variables))
 		detail = gck_step_detail(admission);
 	return refuse(admission, state, code, detail ? detail : ours);
 }

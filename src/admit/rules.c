@@ -107,8 +107,9 @@ would_explain(const GckContract *contract, const GckStep *rule, const List *viol
 	ListCell *cell;
 
 	if (contract->rules[GCK_GATE_AUTHORIZATION] != NIL &&
-		(gck_step_uses_rows(&rule->only_if) || gck_step_uses_rows(&rule->value) ||
-		 gck_step_uses_rows(&rule->detail)))
+		(gck_variables_have_rows(rule->only_if.variables) ||
+		 gck_variables_have_rows(rule->value.variables) ||
+		 gck_variables_have_rows(rule->detail.variables)))
 		return false;
 	foreach(cell, violations)
 	{
@@ -190,7 +191,8 @@ add_labels(GckAdmission *admission)
 	gck_build_object(&builder, NULL);
 	foreach(cell, admission->contract->labels)
 	{
-		if (!gck_failed(admission) || !gck_step_uses_rows(&((GckStep *) lfirst(cell))->value))
+		if (!gck_failed(admission) ||
+			!gck_variables_have_rows(((GckStep *) lfirst(cell))->value.variables))
 			add_label(admission, &builder, lfirst(cell));
 	}
 	admission->record.receipt.labels = gck_build_finish(&builder);

@@ -76,20 +76,6 @@ gck_step_lacks(const GckAdmission *admission, const GckFragment *fragment)
 	return find_flagged(admission, fragment, GCK_VALUE_UNKNOWN);
 }
 
-/* Does a fragment use a value that a lock or read found? */
-bool
-gck_step_uses_rows(const GckFragment *fragment)
-{
-	ListCell *cell;
-
-	foreach(cell, fragment->variables)
-	{
-		if (((GckVariable *) lfirst(cell))->source == GCK_FROM_STEP)
-			return true;
-	}
-	return false;
-}
-
 /* Fails a gate, if the error policy says so, and leaves the phases by raising an error. */
 pg_noreturn static void
 raise_violation(GckAdmission *admission, GckGate gate, GckViolation *violation)
@@ -475,18 +461,16 @@ static const char *
 step_pointer(const GckAdmission *admission)
 {
 	const GckStep *step = admission->running.step;
-	const GckStep *each = step->loop;
+	const GckStep *each = gck_step_each(step->loop);
 	const char *pointer = NULL;
 	ListCell *cell;
 
 	if (admission->running.deferred)
 		return "";
-	while (each && each->lock.all)
-		each = each->loop;
 	if (each)
 		return gck_bind_element_pointer(admission, each, element_in(admission, each),
 										each->beside && step->about == GCK_ABOUT_BESIDE);
-	foreach(cell, step->value.variables)
+	foreach(cell, step->kind == GCK_STEP_RULE ? step->value.named : step->value.variables)
 	{
 		const GckVariable *variable = lfirst(cell);
 		const char *field;

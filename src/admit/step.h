@@ -12,7 +12,6 @@ extern void gck_step_select(GckAdmission *admission, const GckStep *step, int el
 extern const GckVariable *gck_step_lacks(const GckAdmission *admission,
 										 const GckFragment *fragment);
 extern bool gck_step_is_ready(const GckAdmission *admission, const GckFragment *fragment);
-extern bool gck_step_uses_rows(const GckFragment *fragment);
 extern int gck_step_element_of(const GckAdmission *admission, const GckStep *step);
 extern void gck_step_require(GckAdmission *admission, const GckFragment *fragment);
 extern bool gck_step_applies(GckAdmission *admission);

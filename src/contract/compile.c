@@ -32,7 +32,6 @@ typedef struct Job
 	GckCompiler compiler;
 	const GckVersion *version;
 	const GckValue *source;
-	bool defining;
 } Job;
 
 static const GckSchemaOptions contract_options = {.contract = true, .formats = true};
@@ -106,7 +105,7 @@ compile_schemas(Job *job)
 	GckSchemaOptions options = contract_options;
 	MemoryContext scratch = MemoryContextSwitchTo(contract->ref.memory);
 
-	options.defining = job->defining;
+	options.defining = job->compiler.defining;
 	contract->schema = gck_schema_compile(gck_value_pointer(job->source[SOURCE_SCHEMA]), &options);
 	options.may_be_open = true;
 	job->compiler.argument = "context";
@@ -158,7 +157,7 @@ compile(void *arg)
 											 : gck_value_pointer(job->source[SOURCE_SETTINGS]));
 	contract->judging = gck_plans_create(contract->environment);
 	contract->writing = gck_plans_create(contract->environment);
-	if (job->defining)
+	if (job->compiler.defining)
 	{
 		gck_plans_prefer_generic(contract->judging);
 		gck_plans_prefer_generic(contract->writing);
@@ -224,9 +223,8 @@ gck_compile_on_trial(const GckOperation *operation, const GckVersion *version, b
 	MemoryContext scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "gatecheck compiler", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(scratch);
-	Job job = {.compiler = {.contract = contract, .trial = trial},
-			   .version = version,
-			   .defining = defining};
+	Job job = {.compiler = {.contract = contract, .defining = defining, .trial = trial},
+			   .version = version};
 	ErrorData *error;
 
 	job.source = read_source(operation, version);

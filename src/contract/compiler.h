@@ -39,6 +39,7 @@ typedef struct GckCompiler
 	GckContract *contract;
 	List *drafts;
 	int expansions;	 /* of gate_let steps, so far */
+	bool defining;	 /* a stored version is spared some checks */
 	GckTrial *trial; /* or NULL */
 
 	/* What is being compiled, for errors. */
@@ -50,6 +51,7 @@ typedef struct GckCompiler
 	bool is_statement;
 	List *literal_like; /* how its names are used, as literal.c found it */
 	List *used;			/* variables */
+	List *named;		/* see GckFragment */
 } GckCompiler;
 
 /* compile.c */
@@ -91,7 +93,7 @@ extern Expr *gck_fragment_expression(GckCompiler *compiler, const char *text, Gc
 									 Oid type);
 extern Node *gck_fragment_expand(GckCompiler *compiler, GckDraft *let);
 extern Query *gck_fragment_statement(GckCompiler *compiler, const char *text);
-extern List *gck_fragment_keep_variables(GckCompiler *compiler);
+extern void gck_fragment_keep_variables(GckCompiler *compiler, GckFragment *fragment);
 
 /* names.c */
 extern void gck_names_install(ParseState *parser, void *compiler);

@@ -74,6 +74,7 @@ typedef struct GckFragment
 {
 	GckExpression *expression; /* NULL if there is none, or if the fragment is a statement */
 	List *variables;		   /* those that it uses */
+	List *named;			   /* the same, but for those that a gate_let mixes with row values */
 } GckFragment;
 
 typedef struct GckKeyColumn
@@ -224,5 +225,17 @@ extern bool gck_contract_is_stale(const GckContract *contract);
 extern void gck_contract_check(const GckOperation *operation, const GckVersion *version);
 
 extern bool gck_contract_means_the_same(const GckOperation *operation, const GckVersion *version);
+
+/* fragment.c */
+extern bool gck_variables_have_rows(const List *variables);
+
+/* The gate_each that a loop is, or else the innermost that it runs within; or NULL. */
+static inline const GckStep *
+gck_step_each(const GckStep *loop)
+{
+	while (loop && loop->lock.all)
+		loop = loop->loop;
+	return loop;
+}
 
 #endif

@@ -26,7 +26,7 @@ parse_one(GckCompiler *compiler, const char *text, RawParseMode mode)
 	List *statements;
 
 	compiler->text = text;
-	compiler->used = NIL;
+	compiler->used = compiler->named = NIL;
 	statements = raw_parser(text, mode);
 	if (list_length(statements) != 1)
 		ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR), errmsg("must be exactly one statement"),
@@ -144,6 +144,8 @@ gck_fragment_expand(GckCompiler *compiler, GckDraft *let)
 								   InvalidOid);
 	let->user = NULL;
 	outer.used = list_concat_unique_ptr(outer.used, compiler->used);
+	if (!gck_variables_have_rows(compiler->used))
+		outer.named = list_concat_unique_ptr(outer.named, compiler->named);
 	outer.expansions = compiler->expansions;
 	*compiler = outer;
 
@@ -178,13 +180,27 @@ gck_fragment_statement(GckCompiler *compiler, const char *text)
 	return query;
 }
 
-/* The variables that the last fragment used, in the contract's memory. */
-List *
-gck_fragment_keep_variables(GckCompiler *compiler)
+/* Notes which variables the last fragment used, in the contract's memory. */
+void
+gck_fragment_keep_variables(GckCompiler *compiler, GckFragment *fragment)
 {
 	MemoryContext scratch = MemoryContextSwitchTo(compiler->contract->ref.memory);
-	List *variables = list_copy(compiler->used);
 
+	fragment->variables = list_copy(compiler->used);
+	fragment->named = list_copy(compiler->named);
 	MemoryContextSwitchTo(scratch);
-	return variables;
+}
+
+/* Is one of these variables a value that a lock, a read or another step found? */
+bool
+gck_variables_have_rows(const List *variables)
+{
+	ListCell *cell;
+
+	foreach(cell, variables)
+	{
+		if (((GckVariable *) lfirst(cell))->source == GCK_FROM_STEP)
+			return true;
+	}
+	return false;
 }

@@ -223,7 +223,7 @@ gck_lock_analyze(GckCompiler *compiler, GckDraft *draft)
 	gck_fragment_parse_expression(compiler, gck_steps_argument(compiler, "match", true));
 	gck_fragment_parse_expression(compiler, gck_steps_argument(compiler, "owner", true));
 	draft->query = analyze_lookup(compiler, step, true);
-	step->value.variables = gck_fragment_keep_variables(compiler);
+	gck_fragment_keep_variables(compiler, &step->value);
 	gck_footprint_inspect(compiler, draft);
 }
 

@@ -388,6 +388,7 @@ gck_names_param(GckCompiler *compiler, GckVariable *variable, int location)
 		get_collation_isdeterministic(variable->collation))
 		param->paramcollid = DEFAULT_COLLATION_OID;
 	compiler->used = list_append_unique_ptr(compiler->used, variable);
+	compiler->named = list_append_unique_ptr(compiler->named, variable);
 	return param;
 }
 

@@ -39,7 +39,7 @@ compile_expression(GckCompiler *compiler, const char *argument, bool required, G
 	if (text == NULL)
 		return NULL;
 	expr = gck_fragment_expression(compiler, text, purity, type);
-	fragment->variables = gck_fragment_keep_variables(compiler);
+	gck_fragment_keep_variables(compiler, fragment);
 	fragment->expression = gck_expression_create(plans_for(compiler), expr);
 	return expr;
 }
@@ -90,7 +90,7 @@ compile_each(GckCompiler *compiler, GckStep *step)
 	step->gate = GCK_GATE_SCHEMA;
 	step->min = gck_steps_integer(compiler, "min", -1, 0, PG_INT32_MAX);
 	step->items = array_argument(compiler, "items", true);
-	step->value.variables = gck_fragment_keep_variables(compiler);
+	gck_fragment_keep_variables(compiler, &step->value);
 	step->beside = array_argument(compiler, "beside", false);
 	if (step->beside && step->beside->loop != step->items->loop)
 		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
@@ -177,7 +177,7 @@ compile_statement(GckCompiler *compiler, GckDraft *draft, const char *argument)
 	if (step->kind == GCK_STEP_READ && query->commandType != CMD_SELECT)
 		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
 				errmsg("a read must be a SELECT"), errhint("Write with gate_effect."));
-	step->value.variables = gck_fragment_keep_variables(compiler);
+	gck_fragment_keep_variables(compiler, &step->value);
 	keep_columns(compiler, step, ExecCleanTypeFromTL(output));
 
 	draft->query = query;
@@ -333,6 +333,28 @@ join_loops(GckStep *step, const List *variables)
 	}
 }
 
+/*
+ * Makes a step run for each element that its detail uses.  Where there could be none, the wording
+ * of a refusal would decide whether the step is checked at all, so that is refused.
+ */
+static void
+join_detail_loops(GckCompiler *compiler, GckStep *step)
+{
+	const GckStep *own = step->loop;
+
+	join_loops(step, step->detail.variables);
+	for (const GckStep *loop = step->loop; compiler->defining && loop != own; loop = loop->loop)
+	{
+		if (loop->min == 0 || loop->only_if.expression != NULL)
+			ereport(
+				ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+				errmsg("only its detail uses \"%s\", which can be empty", loop->name),
+				errdetail(
+					"The step would run once for each element, and with none it would not be checked."),
+				errhint("Leave \"%s\" out of the detail, or use a gate_total of it.", loop->name));
+	}
+}
+
 /* Notes that a verdict rests on these variables, or that they are used whatever only_if says. */
 static void
 mark_variables(const List *variables, bool facts, bool needed)
@@ -382,6 +404,7 @@ list_for(GckContract *contract, const GckStep *step)
 static uint8
 find_about(const GckStep *step)
 {
+	const GckStep *each = gck_step_each(step->loop);
 	uint8 named = 0;
 	uint8 inherited = 0;
 	ListCell *cell;
@@ -390,9 +413,9 @@ find_about(const GckStep *step)
 	{
 		const GckVariable *variable = lfirst(cell);
 
-		if (variable->loop == step->loop && variable->source == GCK_FROM_ELEMENT)
+		if (variable->loop == each && variable->source == GCK_FROM_ELEMENT)
 			named |= variable->beside ? GCK_ABOUT_BESIDE : GCK_ABOUT_ITEMS;
-		else if (variable->loop == step->loop && variable->source == GCK_FROM_STEP)
+		else if (gck_step_each(variable->loop) == each && variable->source == GCK_FROM_STEP)
 			inherited |= variable->step->about;
 	}
 	return named != 0 ? named : inherited;
@@ -424,7 +447,7 @@ finish_step(GckCompiler *compiler, GckDraft *draft)
 	compiler->argument = NULL;
 	join_loops(step, step->only_if.variables);
 	join_loops(step, step->value.variables);
-	join_loops(step, step->detail.variables);
+	join_detail_loops(compiler, step);
 	step->about = find_about(step);
 	if (step->kind == GCK_STEP_TOTAL && step->loop == NULL)
 		ereport(
