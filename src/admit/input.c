@@ -218,7 +218,7 @@ gck_input_read(const GckRequest *request, GckMode mode, bool tracing)
 	Assert(request->facts == NULL || mode == GCK_MODE_ASSESS);
 	admission->request = request = with_current_operation(request);
 	if (gck_citus_is_active() && request->facts == NULL)
-		gck_citus_require_tenant(gck_context_tenant(request->context));
+		gck_citus_require_tenant(request->context);
 	admission->mode = mode;
 	admission->source = request->facts ? GCK_ROWS_FACTS : GCK_ROWS_LIVE;
 	admission->verdict.tracing = tracing;

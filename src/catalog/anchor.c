@@ -231,8 +231,10 @@ gatecheck_settle_roles(PG_FUNCTION_ARGS)
 		elog(ERROR, "not called as an event trigger");
 	statement = ((EventTriggerData *) fcinfo->context)->parsetree;
 
-	/* Citus publishes the shards that it moves, and each node has anchors of its own. */
-	if (!gck_citus_is_active())
+	/* Citus publishes the shards that it moves.  Its nodes each have anchors of their own. */
+	if (gck_citus_is_active())
+		gck_citus_check_publication(statement);
+	else
 		gck_private_execute(
 			"UPDATE gatecheck.operation SET owner = gatecheck.owner(operation, owner) "
 			"WHERE owner <> gatecheck.owner(operation, owner); "

@@ -14,6 +14,7 @@
 #include "catalog/pg_namespace.h"
 #include "nodes/nodeFuncs.h"
 #include "parser/parsetree.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
 #include "citus/cluster.h"
@@ -37,7 +38,8 @@ keeps_tenant(Oid type)
 		   (own == INT8OID && (type == NUMERICOID || type == INT4OID));
 }
 
-/* Is this value the call's tenant: ctx.tenant, or the distribution column of a locked row? */
+/* Is this value the call's tenant: ctx.tenant, or the distribution column of a row that is always
+ * locked? */
 static bool
 is_tenant(const Check *check, const Node *value)
 {
@@ -63,8 +65,9 @@ is_tenant(const Check *check, const Node *value)
 	if ((variable = gck_names_variable(check->compiler, value)) == NULL)
 		return false;
 	if (variable->source == GCK_FROM_CONTEXT)
-		return strcmp(variable->name, "ctx.tenant") == 0;
+		return list_length(variable->path) == 1 && strcmp(linitial(variable->path), "tenant") == 0;
 	return variable->source == GCK_FROM_STEP && OidIsValid(variable->step->lock.relid) &&
+		   variable->step->only_if.expression == NULL &&
 		   variable->position + 1 == gck_citus_column(variable->step->lock.relid);
 }
 
@@ -114,6 +117,25 @@ refuse(Oid relid, const char *verb, const char *why, const char *mend)
 			errdetail("An admission runs on the shards of its own tenant."), errhint("%s", mend));
 }
 
+/* Does an INSERT fill an integer column from a sequence?  Citus can do that only on the
+ * coordinator. */
+static bool
+uses_small_sequence(const Query *query)
+{
+	ListCell *cell;
+
+	foreach(cell, query->targetList)
+	{
+		Node *value = (Node *) lfirst_node(TargetEntry, cell)->expr;
+		const Node *bare = strip_implicit_coercions(value);
+
+		if ((exprType(value) == INT2OID || exprType(value) == INT4OID) && IsA(bare, FuncExpr) &&
+			((const FuncExpr *) bare)->funcid == F_NEXTVAL)
+			return true;
+	}
+	return false;
+}
+
 /* Checks what a statement stores in the distribution column of its table. */
 static void
 check_write(const Check *check, const Query *query, Oid relid, const char *name)
@@ -127,6 +149,8 @@ check_write(const Check *check, const Query *query, Oid relid, const char *name)
 	if (query->onConflict && OidIsValid(query->onConflict->constraint))
 		refuse(relid, "name a constraint of", "which is distributed",
 			   "List its columns after ON CONFLICT.");
+	if (inserts && uses_small_sequence(query))
+		refuse(relid, "insert into", "whose serial column no worker can fill", "Make it a bigint.");
 	if (inserts && !inserts_tenant(check, query, given ? (Node *) given->expr : NULL))
 		refuse(relid, "insert into", "unless the rows are the tenant's",
 			   psprintf("Give ctx.tenant for column %s.", name));

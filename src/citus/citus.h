@@ -26,10 +26,11 @@
 
 #define GCK_CITUS_SCHEMA "gatecheck_citus"
 
-/* cluster.c.  The first four work anywhere. */
+/* cluster.c.  The first five work anywhere. */
 extern bool gck_citus_is_loaded;
 extern void gck_citus_init(void);
 extern bool gck_citus_has_ledger(void);
+extern void gck_citus_require_no_ledger(void);
 extern bool gck_citus_is_worker(void);
 extern void gck_citus_impose(void);
 extern bool gck_citus_is_colocated(Oid relid);
@@ -59,7 +60,7 @@ extern bool gck_citus_is_delegated(FunctionCallInfo fcinfo);
 extern bool gck_citus_serves_another(void);
 extern void gck_citus_note_receipt(const pg_uuid_t *id);
 extern Datum gck_citus_route(FunctionCallInfo fcinfo, GckRoute route, PGFunction body);
-extern void gck_citus_require_tenant(const char *tenant);
+extern void gck_citus_require_tenant(const Jsonb *context);
 extern const char *gck_citus_shard_suffix(void);
 extern Oid gck_citus_ledger_relid(const char *name);
 
@@ -93,6 +94,9 @@ extern void gck_citus_check_plan(const List *tables);
 struct GckCompiler;
 extern void gck_citus_check_step(const struct GckCompiler *compiler, List *rewritten);
 extern Oid gck_citus_watched_table(Oid relid, bool writes);
+
+/* move.c */
+extern void gck_citus_check_publication(const Node *statement);
 
 /* trigger.c */
 extern void gck_citus_spread_trigger(Oid trigger);

@@ -139,6 +139,21 @@ gck_citus_has_ledger(void)
 	return OidIsValid(ledger.relid);
 }
 
+/* Raises if the extension's own ledger has been replaced, and so would know none of the keys. */
+void
+gck_citus_require_no_ledger(void)
+{
+	if (gck_citus_is_active())
+		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+				errmsg("could not serialize access due to a concurrent gate_distribute"),
+				errhint("Retry the transaction."));
+	if (OidIsValid(get_namespace_oid(GCK_CITUS_SCHEMA, true)))
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("the ledger is in schema \"%s\", but Citus does not distribute it",
+					   GCK_CITUS_SCHEMA),
+				errdetail("It may have been restored from a dump."));
+}
+
 /* Is this one of a cluster's workers? */
 bool
 gck_citus_is_worker(void)

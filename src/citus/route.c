@@ -112,18 +112,34 @@ gck_citus_ledger_relid(const char *name)
 	return relid;
 }
 
-/* Raises unless an admission for this tenant may run here. */
-void
-gck_citus_require_tenant(const char *tenant)
+/* Raises for a call that another tenant's has made. */
+static void
+refuse_other_tenant(const char *tenant)
 {
+	ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("cannot act for tenant \"%s\" within a call for tenant \"%s\"", tenant,
+				   place.tenant));
+}
+
+/* Raises unless an admission in this context may run here. */
+void
+gck_citus_require_tenant(const Jsonb *context)
+{
+	const char *tenant = gck_context_tenant(context);
+
 	if (tenant[0] == '\0')
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("a call needs a tenant when the ledger is distributed"),
 				errhint("Put \"tenant\" in the context, or pin it with gate_grant."));
+
+	/* The number 7.0 is tenant "7", but a step could see it as "7.0". */
+	if (gck_citus_tenant_type() != INT8OID &&
+		gck_json_get(gck_json_root(context), "tenant").kind != GCK_JSON_STRING)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("the tenant must be a JSON string, since the ledger is distributed by %s",
+					   format_type_be(gck_citus_tenant_type())));
 	if (strcmp(tenant, gck_citus_place_tenant()) != 0)
-		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("cannot admit for tenant \"%s\" within a call for tenant \"%s\"", tenant,
-					   place.tenant));
+		refuse_other_tenant(tenant);
 }
 
 /* Pins the context argument here, where the caller's settings are, and returns its tenant. */
@@ -352,7 +368,7 @@ run_for(FunctionCallInfo fcinfo, PGFunction body, const char *tenant, bool deleg
 	int64 shard = gck_citus_ledger_shard(gck_citus_tenant_value(tenant));
 
 	if (place.tenant && place.shard != shard)
-		gck_citus_require_tenant(tenant);
+		refuse_other_tenant(tenant);
 
 	/* A move locks each node in turn.  Locking here and then on another could deadlock with it. */
 	if (gck_citus_is_here(shard))

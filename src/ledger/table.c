@@ -62,13 +62,11 @@ gck_table_open(GckTable *table, LOCKMODE lock)
 
 	/* Taking the lock may have brought news of a change to the table. */
 	(void) gck_private_relation(&table->relation);
-	if (gck_citus_is_active() && RelationGetRelid(relation) == table->relation.relid)
-		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
-				errmsg("could not serialize access due to a concurrent gate_distribute"),
-				errhint("Retry the transaction."));
 	if (table->numbered_at == table->relation.generation &&
 		table->numbered_for == RelationGetRelid(relation))
 		return relation;
+	if (RelationGetRelid(relation) == table->relation.relid)
+		gck_citus_require_no_ledger();
 	for (int i = 0; i < table->count; i++)
 	{
 		table->numbers[i] = (AttrNumber) attnameAttNum(relation, table->columns[i], false);

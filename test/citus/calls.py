@@ -3,6 +3,7 @@
 import json
 
 import tap
+from libpq import Error
 from nodes import Cluster
 
 NODES = range(3)
@@ -70,7 +71,8 @@ def carry_over(c, a, b):
     expect(
         "an existing ledger is carried over whole",
         *(
-            (c.value(f"SELECT * FROM {view} ORDER BY id", node=node), rows or "some rows")
+            (c.value(f"SELECT * FROM {view} ORDER BY id", node=node, user=user), rows or "some")
+            for user in ("owner", "postgres")
             for view, rows in zip(views, contents, strict=True)
             for node in NODES
         ),
@@ -98,7 +100,10 @@ def keys_and_tasks(c, a, b):
             *((admit(c, tenant, 2, 80, f"'k{n}'", "rule", node=n), "balance") for n in NODES),
             (admit(c, tenant, 2, 5, "'k'", "code, earlier ->> 'action'"), "key_reused|commit"),
             (admit(c, tenant, 3, 10, "task => 't'"), "commit||f"),
-            *((admit(c, tenant, 3, 11, "task => 't'", "code", node=n), "already_done") for n in NODES),
+            *(
+                (admit(c, tenant, 3, 11, "task => 't'", "code", node=n), "already_done")
+                for n in NODES
+            ),
             *(
                 (
                     c.value(
@@ -112,7 +117,12 @@ def keys_and_tasks(c, a, b):
                 )
                 for n in NODES
             ),
-            (c.value("SELECT sum(amount) FROM refunds WHERE tenant = $1 AND order_id > 1", tenant), "170"),
+            (
+                c.value(
+                    "SELECT sum(amount) FROM refunds WHERE tenant = $1 AND order_id > 1", tenant
+                ),
+                "170",
+            ),
         )
     dry = "SELECT action, rule FROM gate_dry_run('refund', $1, $2)"
     expect(
@@ -133,10 +143,19 @@ def keys_and_tasks(c, a, b):
         *((admit(c, b, 7, 1, "'x'", user="pinned", node=n), "42501...") for n in NODES),
         *((admit(c, b, 7, 1, "'x'", user="reviewer", node=n), "42501...") for n in NODES),
         *((c.value(pinned, refund(7, 1), node=n), "22023...needs a tenant") for n in NODES),
-        *((c.value("SELECT DISTINCT tenant FROM gate_history", user="pinned", node=n), a) for n in NODES),
+        *(
+            (c.value("SELECT DISTINCT tenant FROM gate_history", user="pinned", node=n), a)
+            for n in NODES
+        ),
     )
     if c.type != "text":
-        expect("a tenant has one spelling", (admit(c, f"0{a}" if c.type == "bigint" else a.upper(), 2, 80, "'k'"), "22023...as type"))
+        expect(
+            "a tenant has one spelling",
+            (
+                admit(c, f"0{a}" if c.type == "bigint" else a.upper(), 2, 80, "'k'"),
+                "22023...as type",
+            ),
+        )
 
 
 def review(c, a, b):
@@ -149,15 +168,31 @@ def review(c, a, b):
         expect(
             "holds and review",
             (admit(c, a, 0, 900, f"'r{node}'", "gate_reply(r)", node=node), "review..."),
-            (ask("SELECT count(*) FROM gate_holds WHERE id = ANY ($1)", f"{{{','.join(ids)}}}"), "2"),
+            (
+                ask("SELECT count(*) FROM gate_holds WHERE id = ANY ($1)", f"{{{','.join(ids)}}}"),
+                "2",
+            ),
             (ask("SELECT action FROM gate_dry_approve($1)", ids[0]), "commit"),
             (ask("SELECT gate_reviewer($1)", ids[0]), "reviewer"),
             (ask("SELECT key FROM gate_hold_history($1) ORDER BY id LIMIT 5", ids[0]), f"h{node}"),
-            (ask("SELECT result FROM gate_approve($1, 'ann', proposal => $2)", ids[0], refund(0, 700)), "700..."),
+            (
+                ask(
+                    "SELECT result FROM gate_approve($1, 'ann', proposal => $2)",
+                    ids[0],
+                    refund(0, 700),
+                ),
+                "700...",
+            ),
             (ask("SELECT replayed FROM gate_approve($1, 'ann')", ids[0]), "t"),
-            (ask("SELECT d.code FROM gate_holds AS h, gate_deny(h.id, 'ann') AS d"), "denied\ndenied"),
+            (
+                ask("SELECT d.code FROM gate_holds AS h, gate_deny(h.id, 'ann') AS d"),
+                "denied\ndenied",
+            ),
             (ask("SELECT * FROM gate_deny(gen_random_uuid(), 'ann')"), "42704..."),
-            (c.value("SELECT * FROM gate_approve($1, 'ann')", ids[1], user="agent", node=node), "42501..."),
+            (
+                c.value("SELECT * FROM gate_approve($1, 'ann')", ids[1], user="agent", node=node),
+                "42501...",
+            ),
         )
 
 
@@ -165,6 +200,8 @@ def refusals(c, a, b):
     tenant = f"ctx.tenant::{c.type}"
     c.sql("CREATE TABLE plain (id int PRIMARY KEY); CREATE TABLE apart (id int PRIMARY KEY)")
     c.sql("SELECT create_distributed_table('apart', 'id')")
+    c.sql(f"CREATE TABLE counted (tenant {c.type}, id serial)")
+    c.sql("SELECT create_distributed_table('counted', 'tenant')")
     c.sql(
         "CREATE FUNCTION everyone() RETURNS bigint STABLE LANGUAGE plpgsql"
         " AS 'BEGIN RETURN (SELECT count(*) FROM orders); END';"
@@ -186,45 +223,92 @@ def refusals(c, a, b):
     mend = "42P17...Add the condition"
     expect(
         "a step that could leave its tenant's shards is refused, with the mend",
-        (c.value("SELECT define('trial', '1', gate_lock('o', 'orders', 'o.id = p.order', 'true'))"), "42P17...o.tenant = ctx.tenant"),
-        (c.value("SELECT define('trial', '1', gate_lock('l', 'limits', 'true', 'true'))"), "42P17...reference table"),
+        (
+            c.value(
+                "SELECT define('trial', '1', gate_lock('o', 'orders', 'o.id = p.order', 'true'))"
+            ),
+            "42P17...o.tenant = ctx.tenant",
+        ),
+        (
+            c.value("SELECT define('trial', '1', gate_lock('l', 'limits', 'true', 'true'))"),
+            "42P17...reference table",
+        ),
         (read("SELECT count(*) FROM orders"), mend),
         (read("SELECT count(*) FROM big"), mend),
         (read(f"SELECT count(*) FROM orders WHERE tenant = {tenant} OR id = 1"), mend),
         (read(f"SELECT count(*) FROM orders WHERE tenant = ctx.actor::{c.type}"), mend),
         (read(f"SELECT count(*) FROM orders WHERE tenant = left(ctx.tenant, 1)::{c.type}"), mend),
-        (read(f"SELECT count(*) FROM orders AS o JOIN refunds USING (id) WHERE o.tenant = {tenant}"), mend),
-        (read(f"SELECT count(*) FROM orders AS o LEFT JOIN notes ON o.tenant = {tenant} AND notes.tenant = {tenant}"), mend),
+        (
+            read(
+                f"SELECT count(*) FROM orders AS o JOIN refunds USING (id) WHERE o.tenant = {tenant}"
+            ),
+            mend,
+        ),
+        (
+            read(
+                f"SELECT count(*) FROM orders AS o LEFT JOIN notes ON o.tenant = {tenant} AND notes.tenant = {tenant}"
+            ),
+            mend,
+        ),
         (read(f"SELECT (SELECT count(*) FROM notes) FROM orders WHERE tenant = {tenant}"), mend),
         (read(f"SELECT count(*) FROM all_orders() WHERE tenant = {tenant}"), "0A000..."),
         (read("SELECT count(*) FROM plain"), "42P17...beside the ledger"),
         (read("SELECT count(*) FROM apart"), "42P17...beside the ledger"),
         (effect("UPDATE limits SET most = 1"), "42P17...reference table"),
         (effect("DELETE FROM orders WHERE id = p.order"), mend),
-        (effect(f"UPDATE orders SET tenant = '{b}' WHERE tenant = {tenant}"), "42P17...another tenant"),
+        (
+            effect(f"UPDATE orders SET tenant = '{b}' WHERE tenant = {tenant}"),
+            "42P17...another tenant",
+        ),
         (effect(f"INSERT INTO orders VALUES ('{b}', 1, 1)"), "42P17...Give ctx.tenant"),
-        (effect(f"INSERT INTO orders VALUES ({tenant}, 1, 1), ('{b}', 1, 1)"), "42P17...Give ctx.tenant"),
+        (
+            effect(f"INSERT INTO orders VALUES ({tenant}, 1, 1), ('{b}', 1, 1)"),
+            "42P17...Give ctx.tenant",
+        ),
         (effect(f"INSERT INTO orders SELECT '{b}', 1, 1 FROM limits"), "42P17...Give ctx.tenant"),
+        (effect(f"INSERT INTO counted (tenant) VALUES ({tenant})"), "42P17...bigint"),
         (c.value("SELECT gate_attach('refunds', 'refund')"), "0A000..."),
         (c.value("SELECT gate_guard('limits', '{refund}')"), "0A000..."),
     )
 
     def run(definition):
         key = c.value("SELECT gen_random_uuid()")
-        return definition or admit(c, a, 1, 1, f"'{key}'", "action", operation="trial", user="owner")
+        return definition or admit(
+            c, a, 1, 1, f"'{key}'", "action", operation="trial", user="owner"
+        )
 
     expect(
         "a function cannot leave them either",
         (run(read("SELECT everyone()")), "0A000...cannot read table"),
         (run(effect("SELECT raise_limits()")), "0A000...limits"),
-        (run(effect(f"SELECT gate_admit('refund', '{refund(8, 1)}', '{c.context(b)}', 'in')")), "0A000...within a call"),
+        (
+            run(effect(f"SELECT gate_admit('refund', '{refund(8, 1)}', '{c.context(b)}', 'in')")),
+            "0A000...within a call",
+        ),
     )
     expect(
         "steps that keep to them run",
-        (run(read(f"SELECT count(*) FROM big JOIN refunds USING (tenant), limits WHERE tenant = {tenant}")), "commit"),
-        (run(effect(f"SELECT gate_admit('refund', '{refund(8, 1)}', '{c.context(a)}', 'in')")), "commit"),
+        (
+            run(
+                read(
+                    f"SELECT count(*) FROM big JOIN refunds USING (tenant), limits WHERE tenant = {tenant}"
+                )
+            ),
+            "commit",
+        ),
+        (
+            run(effect(f"SELECT gate_admit('refund', '{refund(8, 1)}', '{c.context(a)}', 'in')")),
+            "commit",
+        ),
         (run(effect(f"INSERT INTO orders VALUES ({tenant}, 91, 1), ({tenant}, 92, 1)")), "commit"),
-        (run(effect(f"INSERT INTO orders SELECT {tenant}, 93, 1 FROM big WHERE tenant = {tenant}")), "commit"),
+        (
+            run(
+                effect(
+                    f"INSERT INTO orders SELECT {tenant}, 93, 1 FROM big WHERE tenant = {tenant}"
+                )
+            ),
+            "commit",
+        ),
         (run(effect(f"UPDATE orders SET total = 2 WHERE tenant = {tenant} AND id > 90")), "commit"),
         (c.value("SELECT sum(total) FROM orders WHERE id > 90"), "6"),
         (run(effect(f"DELETE FROM orders WHERE tenant = {tenant} AND id > 90")), "commit"),
@@ -243,7 +327,11 @@ def guards(c, a, b):
         expect(
             title,
             *((c.value(insert, t, node=n), "QG004...") for t in (a, b) for n in nodes),
-            *((c.value(change, t, node=n, user="agent"), "QG004...") for t in (a, b) for n in nodes),
+            *(
+                (c.value(change, t, node=n, user="agent"), "QG004...")
+                for t in (a, b)
+                for n in nodes
+            ),
             *((c.value(change, a, node=n), "") for n in nodes),
             *((c.value("DELETE FROM refunds", node=n), "QG004...") for n in nodes),
             *((c.value("TRUNCATE refunds", node=n), "QG004...") for n in nodes),
@@ -261,9 +349,22 @@ def guards(c, a, b):
     check("all of it holds on a shard that has moved to a new node", range(4), 10)
     expect(
         "whose columns are numbered differently",
-        *((admit(c, t, 1, 1, f"'c{n}'", "result", operation="credit", node=n), f'{{"n": {n + 1}}}') for t in (a, b) for n in NODES),
+        *(
+            (
+                admit(c, t, 1, 1, f"'c{n}'", "result", operation="credit", node=n),
+                f'{{"n": {n + 1}}}',
+            )
+            for t in (a, b)
+            for n in NODES
+        ),
     )
-    c.move(a, 3 - c.shard_of(b)[1], "force_logical")
+    try:
+        c.move(a, 3 - c.shard_of(b)[1], "force_logical")
+        moved = "moved"
+    except Error as error:
+        moved = error.message
+    expect("tables of two owners are not moved logically", (moved, "...of another owner"))
+    c.move(a, 3 - c.shard_of(b)[1])
     check("and once it has moved back", range(4), 11)
     c.sql("SELECT gate_detach('refunds')")
     expect("gate_detach frees every shard", *((c.value(insert, t), "") for t in (a, b)))
@@ -271,7 +372,9 @@ def guards(c, a, b):
 
 def versions(c, a, b):
     def judges(key):
-        return {admit(c, t, 0, 1, f"'{key}{n}'", "version, code", node=n) for t in (a, b) for n in NODES}
+        return {
+            admit(c, t, 0, 1, f"'{key}{n}'", "version, code", node=n) for t in (a, b) for n in NODES
+        }
 
     c.sql("BEGIN; SELECT define_refund('2')")
     before = judges("v")
@@ -326,7 +429,9 @@ def run(tenant_type):
     tap.note(f"tenants of type {tenant_type}")
     with Cluster(tenant_type) as c:
         # Two tenants that Citus will put on different workers.
-        c.sql(f"CREATE TABLE probe (tenant {c.type}); SELECT create_distributed_table('probe', 'tenant')")
+        c.sql(
+            f"CREATE TABLE probe (tenant {c.type}); SELECT create_distributed_table('probe', 'tenant')"
+        )
         homes = dict(
             c.sql(
                 "SELECT nodename, t FROM unnest($1::text[]) AS t JOIN pg_dist_shard_placement ON"

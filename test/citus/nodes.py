@@ -84,6 +84,10 @@ class Cluster(contextlib.ExitStack):
             self.sessions[user, node] = self.nodes[node].connect(user)
         return self.sessions[user, node].query(statement, *parameters)
 
+    def forget_sessions(self):
+        while self.sessions:
+            self.sessions.popitem()[1].close()
+
     def value(self, *arguments, **options):
         """The result as one string; or the error's SQLSTATE, message and hint."""
         try:
@@ -99,6 +103,17 @@ class Cluster(contextlib.ExitStack):
     def distribute(self):
         self.distribute_tables()
         self.sql("SELECT gate_distribute('orders')", user="postgres")
+
+    def share_owner(self):
+        """Lets shards move by logical replication."""
+        self.sql(
+            "SELECT gate_set_owner(operation, 'postgres') FROM gate_contracts", user="postgres"
+        )
+        for table in "orders", "refunds", "notes":
+            self.sql(f"ALTER TABLE {table} OWNER TO postgres", user="postgres")
+        self.sql("GRANT ALL ON orders, refunds, notes TO owner", user="postgres")
+        self.sql("GRANT ALL ON SEQUENCE refunds_id_seq TO owner", user="postgres")
+        self.sql("SELECT gate_set_owner(operation, 'owner') FROM gate_contracts", user="postgres")
 
     def tenant(self, number):
         spellings = {"text": "Tenant {}", "bigint": "{}", "uuid": "abcdef00-0000-0000-0000-{:012}"}

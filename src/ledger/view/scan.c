@@ -169,8 +169,11 @@ start(ViewScan *scan)
 		scan->plan = plan_query(scan);
 		scan->starts++;
 	}
-	scan->running = CreateQueryDesc(scan->plan, scan->sql, GetActiveSnapshot(), InvalidSnapshot,
-									&scan->receiver, scan->parameters, NULL, 0);
+
+	/* Citus cannot take an empty list of parameters. */
+	scan->running = CreateQueryDesc(
+		scan->plan, scan->sql, GetActiveSnapshot(), InvalidSnapshot, &scan->receiver,
+		scan->parameters->numParams > 0 ? scan->parameters : NULL, NULL, 0);
 	ExecutorStart(scan->running, 0);
 	MemoryContextSwitchTo(caller);
 }
