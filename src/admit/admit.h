@@ -43,8 +43,9 @@ typedef struct GckPlacement
 /* The earlier calls of a task, or under a response's key.  The calls of one batch share it. */
 typedef struct GckTrail
 {
-	List *records; /* the latest GckRecord of each call, in order */
-	int stored;	   /* how many of them come from before the batch */
+	List *records;			 /* the latest GckRecord of each call, in order */
+	int stored;				 /* how many of them come from before the batch */
+	const GckRecord *newest; /* the last of those, if it is a task and has any */
 	bool is_read;
 	uint64 records_added; /* task.c's count, as of the last reading or writing */
 } GckTrail;

@@ -12,9 +12,6 @@
  */
 #include "postgres.h"
 
-#include "access/transam.h"
-#include "storage/lmgr.h"
-
 #include "admit/key.h"
 #include "admit/problem.h"
 #include "admit/target.h"
@@ -22,6 +19,7 @@
 #include "admit/verdict.h"
 #include "base/arguments.h"
 #include "base/settings.h"
+#include "ledger/trail.h"
 
 /* How many records this backend has set out to add to any task. */
 static uint64 records_added = 0;
@@ -37,24 +35,7 @@ is_in_task(const GckAdmission *admission)
 static void
 read_trail(GckTrail *trail, const GckKey *key)
 {
-	TransactionId busy;
-	List *records;
-	ListCell *cell;
-
-	Assert(key->task != NULL);
-	while (TransactionIdIsValid(busy = gck_record_histories(key, &records)))
-		XactLockTableWait(busy, NULL, NULL, XLTW_None);
-	trail->records = NIL;
-	foreach(cell, records)
-	{
-		GckRecord *record = lfirst(cell);
-
-		if (trail->records != NIL &&
-			((GckRecord *) llast(trail->records))->key.call == record->key.call)
-			llast(trail->records) = record;
-		else
-			trail->records = lappend(trail->records, record);
-	}
+	trail->records = gck_trail_read(key);
 	trail->records_added = records_added;
 }
 
@@ -182,6 +163,7 @@ gck_task_look_up(GckAdmission *admission)
 	{
 		read_trail(trail, &admission->record.key);
 		trail->stored = list_length(trail->records);
+		trail->newest = trail->records != NIL ? llast(trail->records) : NULL;
 		trail->is_read = true;
 	}
 	/* What a repeatable call repeats depends on the calls before it in its response. */
@@ -374,8 +356,8 @@ gck_task_finish(GckAdmission *admission)
 			return GCK_START_OVER;
 		admission->record.key.call = next_place(trail);
 	}
-	if (trail->stored > 0 && (list_length(trail->records) < trail->stored ||
-							  !gck_record_protect(list_nth(trail->records, trail->stored - 1))))
+	if (list_length(trail->records) < trail->stored ||
+		(trail->newest && !gck_record_protect(trail->newest)))
 		gck_record_lost_to_pruning();
 	trail->records_added = ++records_added;
 	return GCK_PROCEED;

@@ -3,8 +3,8 @@
  *		Writing and reading the table gatecheck.receipt.
  *
  * The unique index on a key's or a task's history decides every race: a record is written last, in
- *the subtransaction of its effects, and the loser undoes them.  Reading the history first only
- *saves that work.  It does not use an MVCC snapshot, so it takes no predicate locks, which at
+ * the subtransaction of its effects, and the loser undoes them.  Reading the history first only
+ * saves that work.  It does not use an MVCC snapshot, so it takes no predicate locks, which at
  * SERIALIZABLE would make unrelated keys conflict.
  */
 #include "postgres.h"
@@ -281,8 +281,8 @@ copy_digest(TupleTableSlot *slot, int column)
 }
 
 /*
- * Of a task's commit, reads only what later calls are compared with: a long task is mostly commits,
- * and each call reads them all.  Returns NULL for any other record.
+ * Of a task's commit, reads only what later calls are compared with: a long task is mostly commits.
+ * Returns NULL for any other record.
  */
 static GckRecord *
 skim_commit(TupleTableSlot *slot, const GckKey *key)
@@ -301,6 +301,7 @@ skim_commit(TupleTableSlot *slot, const GckKey *key)
 	record->key = *key;
 	record->key.operation = TextDatumGetCString(slot->tts_values[numbers[OPERATION] - 1]);
 	record->key.call = DatumGetInt32(slot->tts_values[numbers[TASK_CALL] - 1]);
+	record->seq = DatumGetInt32(slot->tts_values[numbers[SEQ] - 1]);
 	record->contract_hash = copy_digest(slot, CONTRACT_HASH);
 	record->fingerprint = copy_digest(slot, FINGERPRINT);
 	record->content = copy_digest(slot, CONTENT);
@@ -376,13 +377,13 @@ append_once(List *records, GckRecord *record, bool committed)
  * have no "seq".
  */
 static IndexScanDesc
-begin_history(Relation table, const GckKey *key, bool every_call, bool listed, Snapshot snapshot)
+begin_history(Relation table, const GckKey *key, bool onward, bool listed, Snapshot snapshot)
 {
 	static GckPrivateRelation by_key = {"receipt_key"};
 	static GckPrivateRelation by_task = {"receipt_task"};
 	Relation index = index_open(gck_table_relid(key->task ? &by_task : &by_key), RowExclusiveLock);
-	StrategyNumber strategy = every_call ? BTGreaterEqualStrategyNumber : BTEqualStrategyNumber;
-	int call = every_call ? 0 : key->call;
+	StrategyNumber strategy = onward ? BTGreaterEqualStrategyNumber : BTEqualStrategyNumber;
+	int call = listed ? key->call : 0;
 	AttrNumber count = key->task ? 4 : 5;
 	ScanKeyData keys[5];
 
@@ -391,12 +392,12 @@ begin_history(Relation table, const GckKey *key, bool every_call, bool listed, S
 				CStringGetTextDatum(key->task ? key->task : key->key));
 	gck_tenant_scan_key(&keys[1], 2, key->tenant);
 	if (key->task)
-		ScanKeyInit(&keys[2], 3, strategy, every_call ? F_INT4GE : F_INT4EQ, Int32GetDatum(call));
+		ScanKeyInit(&keys[2], 3, strategy, onward ? F_INT4GE : F_INT4EQ, Int32GetDatum(call));
 	else
 	{
 		ScanKeyInit(&keys[2], 3, BTEqualStrategyNumber, F_TEXTEQ,
 					CStringGetTextDatum(key->operation));
-		ScanKeyInit(&keys[3], 4, strategy, every_call ? F_INT2GE : F_INT2EQ, Int16GetDatum(call));
+		ScanKeyInit(&keys[3], 4, strategy, onward ? F_INT2GE : F_INT2EQ, Int16GetDatum(call));
 	}
 	if (listed)
 		ScanKeyInit(&keys[count - 1], count, BTGreaterStrategyNumber, F_INT4GT, Int32GetDatum(0));
@@ -423,7 +424,7 @@ next_record(IndexScanDesc scan, TupleTableSlot *slot, bool *gap)
 
 /* One pass of scan_history().  Sets *gap if a record was gone by the time that it was fetched. */
 static TransactionId
-scan_once(Relation table, const GckKey *key, bool every_call, List **records, bool *gap)
+scan_once(Relation table, const GckKey *key, bool onward, List **records, bool *gap)
 {
 	TransactionId busy = InvalidTransactionId;
 	TupleTableSlot *slot = table_slot_create(table, NULL);
@@ -432,12 +433,12 @@ scan_once(Relation table, const GckKey *key, bool every_call, List **records, bo
 
 	InitDirtySnapshot(dirty);
 	*records = NIL;
-	scan = begin_history(table, key, every_call, true, &dirty);
+	scan = begin_history(table, key, onward, true, &dirty);
 	while (!TransactionIdIsValid(busy) && next_record(scan, slot, gap))
 	{
 		HeapTuple tuple = ExecFetchSlotHeapTuple(slot, false, NULL);
 		bool committed = !TransactionIdIsValid(dirty.xmin);
-		GckRecord *skimmed = key->task && every_call && committed ? skim_commit(slot, key) : NULL;
+		GckRecord *skimmed = key->task && onward && committed ? skim_commit(slot, key) : NULL;
 		const GckValue *row = skimmed ? NULL : gck_table_read(&receipts, table, tuple);
 
 		/* Only pruning and erasure update a record, and they leave its verdict alone. */
@@ -466,12 +467,12 @@ scan_once(Relation table, const GckKey *key, bool every_call, List **records, bo
  * gap, but so does any old rollback; so a scan with a gap counts once another agrees with it.
  */
 static TransactionId
-scan_history(Relation table, const GckKey *key, bool every_call, List **records)
+scan_history(Relation table, const GckKey *key, bool onward, List **records)
 {
 	for (int found = -1;; found = list_length(*records))
 	{
 		bool gap = false;
-		TransactionId busy = scan_once(table, key, every_call, records, &gap);
+		TransactionId busy = scan_once(table, key, onward, records, &gap);
 
 		if (TransactionIdIsValid(busy) || !gap || list_length(*records) == found)
 			return busy;
@@ -499,15 +500,15 @@ gck_record_history(const GckKey *key)
 }
 
 /*
- * The same for every call of a response or a task, whatever key->call is, in order of call.  A
+ * The same, and with "onward" for each later call of the response or task too, in order of call.  A
  * task's calls are of any operation.  It does not wait: it returns the transaction to wait for if
  * there is one, and *records is then of no use.
  */
 TransactionId
-gck_record_histories(const GckKey *key, List **records)
+gck_record_histories(const GckKey *key, bool onward, List **records)
 {
 	Relation table = gck_table_open(&receipts, RowExclusiveLock);
-	TransactionId busy = scan_history(table, key, true, records);
+	TransactionId busy = scan_history(table, key, onward, records);
 
 	table_close(table, NoLock);
 	return busy;

@@ -73,7 +73,7 @@ gck_record_has_actor(const GckRecord *record, const char *actor)
 extern void gck_record_insert(const GckRecord *record);
 extern bool gck_record_lost_key(const ErrorData *error);
 extern List *gck_record_history(const GckKey *key);
-extern TransactionId gck_record_histories(const GckKey *key, List **records);
+extern TransactionId gck_record_histories(const GckKey *key, bool onward, List **records);
 extern bool gck_record_protect(const GckRecord *record);
 extern const GckRecord *gck_record_whole(const GckRecord *record);
 pg_noreturn extern void gck_record_lost_to_pruning(void);

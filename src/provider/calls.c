@@ -222,7 +222,7 @@ read_records(const GckCalls *calls, List **records)
 		const GckRequest *offer = lfirst(cell);
 		GckKey key = {offer->key, gck_context_tenant(offer->context), offer->operation->name, 0};
 		List *found;
-		TransactionId busy = gck_record_histories(&key, &found);
+		TransactionId busy = gck_record_histories(&key, true, &found);
 
 		if (TransactionIdIsValid(busy))
 			return busy;

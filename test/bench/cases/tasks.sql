@@ -14,7 +14,7 @@ SELECT bench.compare('a call under a task', calls => 5000, variants => ARRAY[
     under('a key', $$key => 'key-' || i$$),
     under('a task of 1 call', $$task => 'one-' || i$$, 0.87),
     under('a task of 10 calls', $$task => 'ten-' || i / 10$$, 0.87),
-    under('a task of 100 calls', $$task => 'hundred-' || i / 100$$),
+    under('a task of 100 calls', $$task => 'hundred-' || i / 100$$, 0.87),
     under('a task of 1,000 calls', $$task => 'thousand-' || i / 1000$$)]) \gexec
 
 SELECT bench.verify('each call wrote one refund', calls = (SELECT count(*) FROM refunds)) FROM bench.progress;
