@@ -101,7 +101,10 @@ for atomic in False, True:
     )
 pair(
     "responses that take values in opposite orders",
-    AGENTS + CREDITS + define("a", BUDGET, SPEND, TARGET) + define("b", AGENT, effect(charge("o.id"))),
+    AGENTS
+    + CREDITS
+    + define("a", BUDGET, SPEND, TARGET)
+    + define("b", AGENT, effect(charge("o.id"))),
     first=calls(ONE, call("b", 3), TWO),
     second=calls(TWO, call("b", 4), ONE),
     hold=HOLD,
