@@ -58,6 +58,12 @@ SELECT send('find', 1, 4);
 TABLE locked;
 COMMIT;
 
+-- A value raises no error in a branch, or an output, that no row reaches.
+SELECT define('branch', gate_effect('SELECT CASE WHEN total < 0 THEN 1 / p.amount ELSE 0 END AS n FROM orders
+                                     WHERE tenant = p.id AND CASE WHEN total < 0 THEN 1 / p.amount > 0 ELSE true END'),
+    gate_effect('UPDATE orders SET total = 1 / p.amount WHERE tenant = p.id AND id = 0', may_be_empty => true));
+SELECT send('branch', 1, 5, 0);
+
 -- Its privileges are checked at definition.
 CREATE ROLE regress_partitions;
 GRANT EXECUTE ON FUNCTION gate_define TO regress_partitions;

@@ -13,6 +13,7 @@
 #include "catalog/pg_inherits.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "rewrite/rewriteManip.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
@@ -91,12 +92,18 @@ gck_replan_create(GckPlans *plans, Query *query, List *rewritten, const char *so
 	return replanner;
 }
 
-/* Copies a query, with constants in the place of its parameters. */
+/*
+ * Copies a query, with constants in the place of the parameters that may prune.  The planner
+ * evaluates whatever is constant, so in a branch or an output that no row reaches it could raise an
+ * error which the same statement on fewer partitions does not.
+ */
 static Node *
 bind_parameters(Node *node, void *params)
 {
 	if (node == NULL)
 		return NULL;
+	if (IsA(node, CaseExpr) || (IsA(node, TargetEntry) && !checkExprHasSubLink(node)))
+		return copyObject(node);
 	if (IsA(node, Query))
 		return (Node *) query_tree_mutator((Query *) node, bind_parameters, params, 0);
 	if (IsA(node, Param) && ((Param *) node)->paramkind == PARAM_EXTERN)
