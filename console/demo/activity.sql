@@ -35,11 +35,11 @@ BEGIN
     FOR ticket IN 1..140 LOOP
         customer := ('{ada,ben,cho,dev}'::text[])[1 + floor(random() * 4)];
         luck := random();
-        IF luck < 0.12 THEN
+        IF luck < 0.08 THEN
             PERFORM pg_temp.cancel(ticket, customer, 1 + ticket % 3);
-        ELSIF luck < 0.18 THEN
+        ELSIF luck < 0.11 THEN
             PERFORM pg_temp.cancel(ticket, customer, 7, 'too expensive'), pg_temp.cancel(ticket, customer, 7);
-        ELSIF luck < 0.34 THEN
+        ELSIF luck < 0.2 THEN
             PERFORM pg_temp.send_back(ticket, customer, 8 + ticket % 3, '{helmet-s}', 'card'),
                     pg_temp.send_back(ticket, customer, 8 + ticket % 3, '{helmet-m}', 'card');
         ELSE

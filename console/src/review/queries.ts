@@ -160,10 +160,18 @@ export interface Tally {
   operation: string | null;
   action: string | null;
   rule: string | null;
-  /** Whether it is the model's second or later attempt, rather than a reviewer's verdict on one. */
+  /** Whether it is the model's next try after a refusal, rather than a reviewer's verdict on one. */
   repair: boolean | null;
   count: number;
 }
+
+/** In a task, a call that is refused before it has a target is no attempt. The next one mends it all the same. */
+const afterMisses = `
+  SELECT * FROM (
+      SELECT id, lag(action = 'reject' AND targets IS NULL)
+                     OVER (PARTITION BY task, tenant, operation ORDER BY id) AS follows_miss
+      FROM gate_history WHERE decided_at >= $2 AND task IS NOT NULL) AS sequence
+  WHERE follows_miss`;
 
 export async function tallies(session: Session, { unit, length }: Period): Promise<Tally[]> {
   // Hours are stepped in absolute time, and days by the local calendar.
@@ -179,8 +187,9 @@ export async function tallies(session: Session, { unit, length }: Period): Promi
     `SELECT start, operation, action, rule, repair, coalesce(count, 0) AS count
      FROM unnest($1::timestamptz[]) WITH ORDINALITY AS buckets (start, bucket) LEFT JOIN (
          SELECT width_bucket(decided_at, $1) AS bucket, operation, action, rule, count(*)::integer,
-                attempt > 1 AND reviewer IS NULL AND code IS DISTINCT FROM 'hold_expired' AS repair
-         FROM gate_receipts WHERE decided_at >= $2 AND observes IS NULL
+                (attempt > 1 OR follows_miss) AND reviewer IS NULL AND code IS DISTINCT FROM 'hold_expired' AS repair
+         FROM gate_receipts LEFT JOIN (${afterMisses}) AS calls USING (id)
+         WHERE decided_at >= $2 AND observes IS NULL
          GROUP BY bucket, operation, action, rule, repair) AS counts USING (bucket)
      ORDER BY start`,
     [starts.map((row) => row.start), starts[0]!.start],

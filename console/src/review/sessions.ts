@@ -111,10 +111,14 @@ export class Sessions {
       },
       types: exactJson,
     };
-    // Short-lived connections, so that a changed password or NOLOGIN ends the session within a minute.
-    const pool = createPool({ ...config, max: 3, maxLifetimeSeconds: 60 });
-    // The driver reads only ISO dates, whatever the role's own setting.
-    pool.on("connect", (client) => void client.query("SET DateStyle = ISO").catch(() => {}));
+    const pool = createPool({
+      ...config,
+      max: 3,
+      // So that a changed password or NOLOGIN ends the session within a minute.
+      maxLifetimeSeconds: 60,
+      // The driver reads only ISO dates, whatever the role's own setting.
+      onConnect: (client) => client.query("SET DateStyle = ISO"),
+    });
     try {
       await pool.query("SELECT");
       if (asked || this.allowTrust) return { pool, config };

@@ -33,6 +33,7 @@ function Parts({ parts }: { parts: (string | null | undefined | false)[] }) {
 export function Entries({ entries, zone, audit = false }: { entries: Entry[]; zone: string; audit?: boolean }) {
   const row = (entry: Entry) => {
     const title = <Text text={inWords(entry.operation)} />;
+    const code = entry.code !== "denied" && entry.code !== "hold_expired" && entry.code;
     const results = [...asObject(entry.result)].slice(0, 3).map(([name, value]) => `${inWords(name)} ${inBrief(value)}`);
     return (
       <li class="row">
@@ -41,7 +42,7 @@ export function Entries({ entries, zone, audit = false }: { entries: Entry[]; zo
             {audit ? <a href={`/history/${entry.id}`}>{title}</a> : title} <Badge entry={entry} />
           </h3>
           <p class="small">
-            <Parts parts={[targetsInWords(entry.targets), entry.code && inWords(entry.code), ...results]} />
+            <Parts parts={[targetsInWords(entry.targets), code && inWords(code), ...results]} />
           </p>
         </div>
         <div class="aside muted small">

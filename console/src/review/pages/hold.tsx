@@ -1,7 +1,6 @@
 // One hold, and approving or denying it. Its id stands for the values on the page: if they change,
 // the database ends it and holds the proposal again under another.
 import { Hono, type Context } from "hono";
-import { asObject } from "../json.js";
 import * as sql from "../queries.js";
 import { formOf, receiptId, type Env } from "../request.js";
 import type { Session } from "../sessions.js";
@@ -10,7 +9,7 @@ import { Entries } from "./entries.js";
 import { Facts, Form, Input, Notice, page } from "./layout.js";
 import { endedPage, outcomePage } from "./outcome.js";
 import { Time, TimeLeft } from "./time.js";
-import { Reasons, Text, Value, titleOf } from "./values.js";
+import { Reasons, Text, Value, shownValues, titleOf } from "./values.js";
 
 export function NoteInput() {
   return <Input label="Note for auditors (optional)" name="note" autocapitalize="sentences" spellcheck />;
@@ -58,7 +57,7 @@ function Decision({ session, hold, error }: { session: Session; hold: sql.Hold; 
           {error && <Notice tone="bad">{error}</Notice>}
           <label class="field">
             <span>Reason, which the agent will read</span>
-            <textarea name="reason" rows={3} required autofocus={error !== undefined}></textarea>
+            <textarea name="reason" rows={3} maxlength={1000} required autofocus={error !== undefined}></textarea>
           </label>
           <NoteInput />
           <button class="danger">Deny</button>
@@ -71,12 +70,9 @@ function Decision({ session, hold, error }: { session: Session; hold: sql.Hold; 
   );
 }
 
-/** The values of gate_show come first. The others are columns, under names such as "s.account". */
 function Shown({ hold }: { hold: sql.Hold }) {
-  const shown = [...asObject(hold.shown)];
-  const named = new Map(shown.filter(([name]) => !name.includes(".")));
-  const columns = new Map(shown.filter(([name]) => name.includes(".")));
-  if (shown.length === 0) return <></>;
+  const { named, columns } = shownValues(hold);
+  if (named.size + columns.size === 0) return <></>;
   return (
     <section class="card">
       <h2>What the records say</h2>

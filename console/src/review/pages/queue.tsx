@@ -1,29 +1,35 @@
 // The queue: the holds that wait, the oldest first.
 import { Hono } from "hono";
-import { asObject } from "../json.js";
+import { asObject, type JsonObject } from "../json.js";
 import * as sql from "../queries.js";
 import { addressOf, type Env } from "../request.js";
 import { Shape } from "../shape.js";
 import { Empty, Input, OperationFilter, page } from "./layout.js";
 import { Time, TimeLeft, counted } from "./time.js";
-import { Text, inBrief, isScalar, titleOf, violationsOf } from "./values.js";
+import { Text, inBrief, isScalar, shownValues, titleOf, violationsOf } from "./values.js";
 
 function shortened(text: string, most: number): string {
   const start = [...text.slice(0, 2 * most + 2).replace(/[\n\t]+/g, " ")];
   return start.length > most ? `${start.slice(0, most).join("")}…` : start.join("");
 }
 
-/** The first few values of the proposal, which tell one hold from the next. */
-function Summary({ hold }: { hold: sql.Hold }) {
-  const members = Shape.of(hold.schema).members(asObject(hold.proposal));
-  const telling = members.flatMap(({ label, value, shape }) => {
-    if (Array.isArray(value)) return [{ label, text: counted(value.length, "item") }];
-    const dull = value === undefined || value === null || !isScalar(value) || shape.choices()?.length === 1;
-    return dull ? [] : [{ label, text: inBrief(value, shape) }];
+/** The first few members that fit on a line, without those that are always the same. */
+function telling(object: JsonObject, shape: Shape): { label: string; text: string }[] {
+  const brief = shape.members(object).flatMap(({ label, value, shape }) => {
+    if (value === undefined || value === null || value instanceof Map || shape.choices()?.length === 1) return [];
+    if (!Array.isArray(value)) return [{ label, text: inBrief(value, shape) }];
+    const text = value.every(isScalar) ? value.map((item) => inBrief(item)).join(", ") : `(${value.length})`;
+    return text === "" ? [] : [{ label, text }];
   });
+  return brief.slice(0, 3);
+}
+
+/** What tells one hold from the next: the start of its proposal, and of what its contract shows. */
+function Summary({ hold }: { hold: sql.Hold }) {
+  const proposed = telling(asObject(hold.proposal), Shape.of(hold.schema));
   return (
     <p class="summary">
-      {telling.slice(0, 4).map(({ label, text }) => (
+      {[...proposed, ...telling(shownValues(hold).named, Shape.of(null))].map(({ label, text }) => (
         <span>
           <span class="muted">
             <Text text={shortened(label, 30)} />

@@ -1,5 +1,5 @@
 // Showing values to a person. Whatever a model or a row supplied goes through Text.
-import { Numeral, asArray, asObject, asString, sameJson, writeJson, type Json } from "../json.js";
+import { Numeral, asArray, asObject, asString, sameJson, writeJson, type Json, type JsonObject } from "../json.js";
 import { Shape, inWords } from "../shape.js";
 
 /** Characters that show as nothing or as a plain space, or that change the direction of text. */
@@ -74,6 +74,12 @@ export function Value(props: { value: Json | undefined; shape?: Shape; depth?: n
 /** What an operation is called: its schema's title, or else its name. */
 export function titleOf({ operation, schema }: { operation: string; schema: Json }): string {
   return inWords(Shape.of(schema).text("title") ?? operation);
+}
+
+/** A hold's shown values: those that gate_show names, and the columns, whose names are like "s.account". */
+export function shownValues({ shown }: { shown: Json }): { named: JsonObject; columns: JsonObject } {
+  const having = (dot: boolean) => new Map([...asObject(shown)].filter(([name]) => name.includes(".") === dot));
+  return { named: having(false), columns: having(true) };
 }
 
 export interface Violation {
