@@ -104,3 +104,22 @@ SELECT FROM gate_define('nested', '1', '{"properties": {"sku": {"type": "string"
     gate_effect('INSERT INTO returns (sku) VALUES (p.sku)')], require_key => false);
 SELECT result FROM gate_admit('nested', '{"sku": "lamp", "then": "lamp"}');
 SELECT result FROM gate_admit('nested', '{"sku": "sofa", "then": "desk"}');
+
+-- The rows of one statement are all judged before an AFTER trigger writes for any of them.
+CREATE TABLE wallets (id int PRIMARY KEY, balance int, touched int);
+CREATE TABLE spends (wallet int, amount int);
+INSERT INTO wallets VALUES (1, 100, 0);
+SELECT FROM gate_define('spend', '1', '{"properties": {"wallet": {"type": "integer"}, "amount": {"type": "integer"}}}', ARRAY[
+    gate_lock('w', 'wallets', 'w.id = p.wallet', 'true'), gate_rule('covered', 'business', 'p.amount <= w.balance'),
+    gate_effect('INSERT INTO spends VALUES (w.id, p.amount)')]);
+SELECT FROM gate_attach('spends', 'spend');
+CREATE FUNCTION keep_wallet() RETURNS trigger LANGUAGE plpgsql
+AS 'BEGIN UPDATE wallets SET touched = touched + 1 WHERE id = NEW.wallet; RETURN NULL; END';
+CREATE TRIGGER keep_wallet AFTER INSERT ON spends FOR EACH ROW EXECUTE FUNCTION keep_wallet();
+INSERT INTO spends VALUES (1, 1), (1, 2);
+CREATE OR REPLACE FUNCTION keep_wallet() RETURNS trigger LANGUAGE plpgsql
+AS 'BEGIN UPDATE wallets SET balance = balance - NEW.amount WHERE id = NEW.wallet; RETURN NULL; END';
+\set SHOW_CONTEXT never
+INSERT INTO spends VALUES (1, 80), (1, 80);
+INSERT INTO spends VALUES (1, 80);
+TABLE wallets;

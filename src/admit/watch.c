@@ -9,11 +9,13 @@
  */
 #include "postgres.h"
 
+#include "access/sysattr.h"
 #include "access/transam.h"
 #include "access/xact.h"
 #include "catalog/namespace.h"
 #include "executor/executor.h"
 #include "lib/ilist.h"
+#include "optimizer/optimizer.h"
 #include "storage/lmgr.h"
 #include "utils/fmgrprotos.h"
 #include "utils/lsyscache.h"
@@ -43,6 +45,7 @@ typedef struct Insertion
 	dlist_node link;
 	MemoryContextCallback on_reset;
 	Watch watch;
+	bool several; /* it has had more than one row admitted */
 } Insertion;
 
 static Watch watch = {NULL};
@@ -101,7 +104,10 @@ gck_watch_insertion(const GckAdmission *row, MemoryContext statement)
 		insertion = dlist_container(Insertion, link, iter.cur);
 		if (GetMemoryChunkContext(insertion) == statement &&
 			insertion->watch.admission->contract == contract)
+		{
+			insertion->several = true;
 			return;
+		}
 	}
 	if (contract->steps == NIL)
 		return;
@@ -265,6 +271,61 @@ see_statement(const Watch *by, const QueryDesc *query)
 	}
 }
 
+/* Is this an UPDATE of a lock's table that sets no column which the contract uses? */
+static bool
+passes_lock_by(const GckAccess *access, const RTEPermissionInfo *write)
+{
+	Bitmapset *used = NULL;
+	ListCell *cell;
+
+	if (access->row != access->step || write->relid != access->relid ||
+		(write->requiredPerms & (ACL_INSERT | ACL_DELETE)) || access->step->query->hasSubLinks)
+		return false;
+	pull_varattnos(access->step->query->jointree->quals, 1, &used);
+	foreach(cell, access->step->outputs)
+		used = bms_add_member(used, ((GckVariable *) lfirst(cell))->position + 1 -
+										FirstLowInvalidHeapAttributeNumber);
+	return !bms_overlap(used, write->updatedCols);
+}
+
+/*
+ * AFTER triggers run when all of a statement's rows have been judged.  If one writes what those
+ * verdicts rest on, each row has been judged without the others, and none may stay.
+ */
+static void
+refuse_late_writes(const GckContract *contract, const PlannedStmt *plan)
+{
+	ListCell *entry;
+	ListCell *cell;
+
+	foreach(entry, plan->commandType != CMD_SELECT || plan->hasModifyingCTE
+					   ? gck_plan_permissions(plan)
+					   : NIL)
+	{
+		const RTEPermissionInfo *write = lfirst(entry);
+		List *roots = write->requiredPerms & (ACL_INSERT | ACL_UPDATE | ACL_DELETE)
+						  ? gck_access_trees(write->relid)
+						  : NIL;
+
+		foreach(cell, contract->footprint->accesses)
+		{
+			const GckAccess *read = lfirst(cell);
+
+			if (read->step->kind == GCK_STEP_EFFECT || !gck_pattern_reads(&read->narrow.pattern) ||
+				!list_member_oid(roots, read->narrow.pattern.table) || passes_lock_by(read, write))
+				continue;
+			ereport(
+				ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("cannot admit several rows for operation \"%s\" in one statement",
+					   contract->operation),
+				errdetail(
+					"A trigger writes table \"%s\", which step \"%s\" reads, only after every row has been judged.",
+					get_rel_name(write->relid), read->step->title),
+				errhint("Make that write an effect of the contract, or insert one row at a time."));
+		}
+	}
+}
+
 /* The executor's hook.  A step's own statement, known by its parameters, needs no watching. */
 static void
 start_executor(QueryDesc *query, int flags)
@@ -278,10 +339,13 @@ start_executor(QueryDesc *query, int flags)
 		see_statement(&watch, query);
 	dlist_foreach(iter, &insertions)
 	{
-		const Watch *by = &dlist_container(Insertion, link, iter.cur)->watch;
+		const Insertion *insertion = dlist_container(Insertion, link, iter.cur);
 
-		if (runs && admission == NULL && trigger_depth() > by->trigger_depth)
-			see_statement(by, query);
+		if (!runs || admission != NULL || trigger_depth() <= insertion->watch.trigger_depth)
+			continue;
+		if (insertion->several)
+			refuse_late_writes(insertion->watch.admission->contract, query->plannedstmt);
+		see_statement(&insertion->watch, query);
 	}
 	if (next_hook)
 		next_hook(query, flags);
