@@ -30,3 +30,9 @@ CREATE TABLE child () INHERITS (parent);
 SELECT outcome('ALTER TABLE child ALTER id DROP NOT NULL; INSERT INTO child VALUES (NULL, 1)') IS NOT NULL;
 SELECT define(gate_lock('r', 'parent', 'r.n = 1', 'true'));
 SELECT action FROM gate_admit('op', '{}');
+SELECT gate_drop('op');
+
+-- Two slips that are easy to make.
+SELECT define(gate_rule('r', 'business', 'true', detail => 'That is too much'));
+SELECT FROM gate_define('described', '1', '{"type": "object", "properties": {"a": {"type": "integer"}}}', description => 'Does it.');
+SELECT FROM gate_define('described', '2', '{"type": "object", "properties": {"a": {"type": "integer"}}}');

@@ -38,6 +38,20 @@ set_state(const GckOperation *operation, const char *name, GckState state, bool 
 	gck_define_set_state(operation->name, name, state, alongside);
 }
 
+/* A version inherits nothing, and a tool that has lost its description is easy to miss. */
+static void
+notice_lost_description(const GckDefinition *definition)
+{
+	const GckOperation *operation = gck_operation_get(definition->operation);
+	const GckVersion *former = linitial(operation->versions);
+
+	if (definition->description == NULL && former->description)
+		ereport(NOTICE,
+				errmsg("version \"%s\" has no description, unlike version \"%s\"",
+					   definition->version, former->name),
+				errhint("Pass description => again, or give the schema one."));
+}
+
 PG_FUNCTION_INFO_V1(gatecheck_define);
 
 /* gate_define(operation, version, schema, steps, ...) */
@@ -67,6 +81,7 @@ gatecheck_define(PG_FUNCTION_ARGS)
 
 	if (gck_define(&definition, &hash))
 	{
+		notice_lost_description(&definition);
 		set_state(gck_operation_get(definition.operation), definition.version, state, alongside);
 		gck_explain_defined(gck_operation_get(definition.operation), definition.version);
 	}

@@ -208,6 +208,9 @@ name_the_step(const GckCompiler *compiler, ErrorData *error)
 	if (error->funcname && strcmp(error->funcname, "check_enable_rls") == 0)
 		error->hint = pstrdup(
 			"A contract must see every row.  Give the operation to a role that has BYPASSRLS, with gate_set_owner, or define it as one.");
+	if (error->hint == NULL && compiler->argument && strcmp(compiler->argument, "detail") == 0)
+		error->hint = pstrdup(
+			"A detail is an SQL expression, so plain text needs quotes of its own, as in $$'Too much.'$$.");
 	if (error->hint == NULL && compiler->draft)
 		error->hint = psprintf(
 			"Mend this step of version \"%s\" of operation \"%s\", or the objects that it names.",

@@ -25,7 +25,8 @@ SELECT gate_define('spend', '1', '{"properties": {"card": {"type": "integer"}, "
     gate_lock('c', 'cards', 'c.id = p.card', owner => 'true'),
     gate_rule('covered', 'business', 'p.amount <= c.balance', repairable => true),
     gate_effect('INSERT INTO spends VALUES (c.id, p.amount)'),
-    gate_effect($$UPDATE cards SET balance = balance - p.amount, state = 'used' WHERE id = c.id RETURNING balance$$)],
+    gate_effect($$UPDATE cards SET balance = balance - p.amount, state = 'used' WHERE id = c.id RETURNING balance$$,
+                max_rows => 1)],
     require_key => false);
 SELECT gate_guard('spends', '{spend}'), gate_guard('cards', '{spend}', '{balance}');
 CREATE FUNCTION spend(card int, amount numeric, key text = NULL, repair_of uuid = NULL) RETURNS text LANGUAGE sql
