@@ -5,8 +5,8 @@
  * Contracts are stored as source text, so the server knows of no dependency on them.  Instead, from
  * a transaction's first DDL command on, we collect the name of each object that it creates, changes
  * or drops.  Just before it commits, we add the names of what is built on those objects, and
- *compile the contracts whose text has such a name.  Other DDL costs a search of the texts, and
- *cannot be stopped by a contract that is broken already.
+ * compile the contracts whose text has such a name.  Other DDL costs a search of the texts, and
+ * cannot be stopped by a contract that is broken already.
  *
  * This is a help and not a defence: a contract that gets past it raises whenever it is used.
  */
@@ -374,9 +374,9 @@ require_extension(void *unused)
 	return true;
 }
 
-/* Checks whatever mentions an object that the transaction has touched. */
-static void
-check_touched(void)
+/* Checks whatever mentions an object that the transaction has touched.  A GckWork. */
+static bool
+check_touched(void *unused)
 {
 	List *versions;
 	ListCell *cell;
@@ -389,15 +389,15 @@ check_touched(void)
 			add_dependents(address);
 	}
 	if (touched->names == NIL || gck_subtransaction(require_extension, NULL) != NULL)
-		return;
+		return true;
 
 	/* A worker gets a transaction's commands through several connections; the coordinator checks.
 	 */
 	if (gck_citus_is_worker())
-		return;
+		return true;
 	versions = gck_private_select(text_queries[VERSIONS], 0, NULL);
 	if (versions == NIL)
-		return;
+		return true;
 	add_callers(gck_private_select(text_queries[FUNCTIONS], 0, NULL));
 	foreach(cell, versions)
 	{
@@ -409,6 +409,18 @@ check_touched(void)
 		if (mentions(lfirst(cell), false))
 			check_attachment(lfirst(cell));
 	}
+	return true;
+}
+
+/*
+ * Runs the check, and hands back its error.  The server asserts that no subtransaction is rolled
+ * back directly under a COMMIT, so this is one around them all that is always kept.
+ */
+static bool
+enclose_check(void *error)
+{
+	*(ErrorData **) error = gck_subtransaction(check_touched, NULL);
+	return true;
 }
 
 /* Checks before a commit, and forgets what was touched once the transaction has ended. */
@@ -418,10 +430,14 @@ transaction_ends(XactEvent event, void *arg)
 	if (touched != NULL && (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE))
 	{
 		MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
+		ErrorData *finding = NULL;
+		ErrorData *error;
 
 		CommandCounterIncrement();
 		PushActiveSnapshot(GetTransactionSnapshot());
-		check_touched();
+		error = gck_subtransaction(enclose_check, &finding);
+		if (error || finding)
+			ReThrowError(error ? error : finding);
 		PopActiveSnapshot();
 		MemoryContextSwitchTo(caller);
 	}

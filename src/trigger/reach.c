@@ -64,7 +64,8 @@ typedef struct Reach
 
 static ExecutorCheckPerms_hook_type next_permission_hook;
 static object_access_hook_type next_access_hook;
-static Passed passed[64];
+static Passed passed[64]; /* the latest ones; an effect makes few writes */
+static size_t next_passed;
 static uint64 generation = 1;
 
 static void check_tree(Reach *reach, Oid relid, int events);
@@ -238,20 +239,25 @@ static void
 check_write(Oid role, Oid relid, int events)
 {
 	Reach reach = {.role = role, .may_remember = true};
-	Passed *entry = &passed[(relid + events) % lengthof(passed)];
 	uint64 read_at = generation;
 	Relation table;
 
 	Assert(events != 0);
-	if (entry->generation == generation && entry->relid == relid && entry->role == reach.role &&
-		entry->events == events)
-		return;
+	for (size_t age = 1; age <= lengthof(passed); age++)
+	{
+		const Passed *entry = &passed[(next_passed - age) % lengthof(passed)];
+
+		if (entry->generation != generation)
+			break;
+		if (entry->relid == relid && entry->role == role && entry->events == events)
+			return;
+	}
 	table = relation_open(relid, AccessShareLock);
 	reach.steward = table->rd_rel->relowner;
 	relation_close(table, AccessShareLock);
 	check_tree(&reach, relid, events);
 	if (reach.may_remember)
-		*entry = (Passed){relid, reach.role, events, read_at};
+		passed[next_passed++ % lengthof(passed)] = (Passed){relid, reach.role, events, read_at};
 }
 
 /* The events of a statement that needs these privileges.  A row lock updates no column. */

@@ -461,7 +461,7 @@ pair(
 )
 pair(
     "attached rows whose inserter fills the column that is read by",
-    "CREATE TABLE credits (agent int, amount numeric, team int);",
+    "CREATE TABLE credits (agent int, amount numeric, team int NOT NULL);",
     define("a", within(total("credits WHERE team = 7")), SPEND) + ATTACH,
     first={"insert": "INSERT INTO credits VALUES (1, 80, 7)"},
     second={"insert": "INSERT INTO credits VALUES (2, 80, 7)"},
