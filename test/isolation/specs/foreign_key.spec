@@ -1,4 +1,4 @@
-# An effect inserts a row whose parent another transaction deletes, or only changes. No step locks the
+# An effect inserts a row whose parent another transaction deletes or changes. No step locks the
 # parent. The suite runs with short paths on and off against the one expected output.
 
 setup
@@ -33,9 +33,14 @@ session other
 setup { BEGIN; }
 step delete { DELETE FROM parents; }
 step change { UPDATE parents SET n = n + 1; }
+step rekey { UPDATE parents SET id = 2; }
 step end { COMMIT; }
 
 permutation begin admit delete commit end orphans
 permutation begin delete admit end commit orphans
 permutation begin change admit delete commit end orphans
 permutation snapshot delete end admit commit orphans
+permutation begin admit rekey commit end orphans
+permutation begin rekey admit end commit orphans
+permutation snapshot change end admit commit orphans
+permutation snapshot change rekey end admit commit orphans
