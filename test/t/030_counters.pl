@@ -62,11 +62,17 @@ $node->restart;
 is($node->safe_psql('one', 'SELECT (SELECT count(*) FROM gate_stats), count(*) FROM gate_receipts'),
 	'0|4000', 'a restart clears the counters, and keeps the receipts');
 
+chmod 0500, $segments;
+like(($node->psql('one', q{SELECT send('{"x": 1}')}))[2], qr/ERROR: .*shared memory segment/,
+	'an admission does not go on without the registry of turns');
+chmod 0700, $segments;
+
 my $starved = $node->background_psql('one');
+$starved->query_safe(q{SELECT FROM gate_explain('note')});
 $offset = -s $node->logfile;
 chmod 0500, $segments;
 is($starved->query_safe(q{SELECT send('{"x": 1}'), send('{}'), send('{"x": 1}')}),
-	'commit|reject|commit', 'admissions need no shared memory');
+	'commit|reject|commit', 'admissions need no memory for counters');
 chmod 0700, $segments;
 $starved->quit;
 is(scalar(() = slurp_file($node->logfile, $offset) =~ /could not count a verdict/g), 1, 'its lack is logged once');
