@@ -39,7 +39,7 @@ typedef struct GckCompiler
 	GckContract *contract;
 	List *drafts;
 	int expansions;	 /* of gate_let steps, so far */
-	bool defining;	 /* a stored version is spared some checks */
+	bool defining;	 /* the version is new, so notices are due */
 	GckTrial *trial; /* or NULL */
 
 	/* What is being compiled, for errors. */

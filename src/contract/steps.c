@@ -343,7 +343,7 @@ join_detail_loops(GckCompiler *compiler, GckStep *step)
 	const GckStep *own = step->loop;
 
 	join_loops(step, step->detail.variables);
-	for (const GckStep *loop = step->loop; compiler->defining && loop != own; loop = loop->loop)
+	for (const GckStep *loop = step->loop; loop != own; loop = loop->loop)
 	{
 		if (loop->min == 0 || loop->only_if.expression != NULL)
 			ereport(
