@@ -7,10 +7,14 @@ CREATE TABLE suppliers (id int PRIMARY KEY, account text, paid numeric DEFAULT 0
 CREATE TABLE accounts (iban text PRIMARY KEY, supplier int, balance numeric DEFAULT 0);
 CREATE TABLE wallets (iban text, balance numeric DEFAULT 0);
 CREATE TABLE payments (id serial PRIMARY KEY, account text, amount numeric);
+CREATE VIEW books AS SELECT * FROM accounts;
 CREATE VIEW payees AS SELECT id, account FROM suppliers;
 INSERT INTO suppliers VALUES (1, 'OLD'), (2, 'OTHER');
 INSERT INTO accounts VALUES ('OLD', 1), ('NEW', NULL);
 INSERT INTO wallets VALUES ('OLD'), ('NEW');
+INSERT INTO payments (account) VALUES ('OLD'), ('NEW');
+CREATE FUNCTION accounts_of(bigint) RETURNS SETOF text LANGUAGE sql STABLE
+    RETURN (SELECT account FROM suppliers WHERE id = $1);
 CREATE FUNCTION account_of(bigint) RETURNS text LANGUAGE sql STABLE
     RETURN (SELECT account FROM suppliers WHERE id = $1);
 CREATE FUNCTION rate_of(bigint, timestamptz) RETURNS int LANGUAGE sql STABLE RETURN ascii(account_of($1));
@@ -48,8 +52,9 @@ SELECT approvals(statement) FROM unnest(ARRAY[
     'UPDATE accounts SET balance = balance + 9 WHERE iban = account_of(p.to)',
     'UPDATE accounts SET balance = balance + 9 FROM suppliers AS s WHERE s.id = p.to AND iban = s.account',
     'UPDATE accounts SET balance = balance + 9 WHERE supplier = p.to AND balance >= 0',
+    'UPDATE books SET balance = balance + 9 WHERE supplier = p.to',
     'UPDATE wallets SET balance = balance + 9 WHERE iban IN (SELECT account FROM suppliers WHERE id = p.to)',
-    'DELETE FROM wallets USING suppliers AS s WHERE s.id = p.to AND iban <> s.account',
+    'DELETE FROM payments AS t USING suppliers AS s WHERE s.id = p.to AND t.account = s.account',
     $$INSERT INTO payments (amount) SELECT 9 FROM suppliers WHERE id = p.to AND account = 'NEW'$$]) AS statement;
 
 -- The value comes from the changed row, or from any other part of the statement.
@@ -63,6 +68,10 @@ SELECT approvals(statement) FROM unnest(ARRAY[
     'INSERT INTO payments (account) VALUES ((SELECT account || now() FROM suppliers WHERE id = p.to))',
     'INSERT INTO payments (account) SELECT max(account || gate.now) FROM payees WHERE id = p.to',
     'INSERT INTO payments (account) SELECT account FROM suppliers WHERE id = p.to ORDER BY random()',
+    'INSERT INTO payments (account) SELECT a FROM unnest(ARRAY[account_of(p.to)]) AS a',
+    'INSERT INTO payments (account) SELECT a FROM accounts_of(p.to) AS a ORDER BY random()',
+    'WITH s AS (SELECT account FROM suppliers WHERE id = p.to)
+     INSERT INTO suppliers (id) VALUES (2) ON CONFLICT (id) DO UPDATE SET last = (TABLE s)',
     'INSERT INTO payments (amount) VALUES (rate_of(p.to, now()))',
     'INSERT INTO suppliers (id) VALUES (2) ON CONFLICT (id) DO UPDATE SET last = (SELECT account FROM suppliers WHERE id = p.to)',
     'INSERT INTO suppliers AS s (id) VALUES (p.to) ON CONFLICT (id) DO UPDATE SET paid = s.paid + 9, last = s.account',
@@ -74,6 +83,8 @@ SELECT approvals(statement) FROM unnest(ARRAY[
 -- It comes through an earlier effect, or is found by what that returns.
 SELECT approvals('UPDATE suppliers SET paid = paid + 9 WHERE id = p.to RETURNING account, paid, last',
                  'INSERT INTO payments (account, amount) VALUES (e1.account, e1.paid)');
+SELECT approvals($$UPDATE accounts SET balance = 9 FROM suppliers WHERE id = p.to AND iban = 'OLD' RETURNING account$$,
+                 'INSERT INTO payments (account) VALUES (e1.account)');
 SELECT approvals('INSERT INTO payments (amount) VALUES (p.to) RETURNING amount',
                  'INSERT INTO payments (account) SELECT account FROM suppliers WHERE id = e1.amount');
 SELECT approvals('INSERT INTO payments DEFAULT VALUES RETURNING id',
@@ -82,6 +93,7 @@ SELECT approvals('INSERT INTO payments DEFAULT VALUES RETURNING id',
 
 -- An effect that reads nothing is bound to nothing.
 SELECT approvals('UPDATE suppliers SET paid = paid + 9 WHERE id = p.to AND paid >= 0 RETURNING account',
+                 $$UPDATE books SET balance = balance + 9 WHERE iban = 'OLD'$$,
                  'INSERT INTO suppliers AS s (id) VALUES (p.to) ON CONFLICT (id) DO UPDATE SET paid = s.paid + 9 RETURNING id');
 
 -- Every row counts, however many there are, and their order does not.

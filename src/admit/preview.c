@@ -27,6 +27,7 @@
 #include "parser/parse_coerce.h"
 #include "parser/parse_relation.h"
 #include "parser/parsetree.h"
+#include "rewrite/rewriteHandler.h"
 #include "rewrite/rewriteManip.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
@@ -149,27 +150,38 @@ uses_clock(Node *node, Walk *walk)
 		   expression_tree_walker(node, uses_clock, walk);
 }
 
-/* Does the node itself bring in a value from a table?  A user's stable function may. */
+/* Is it a call of a user's stable function, which may read rows? */
+static bool
+is_reading_call(const Node *node)
+{
+	return IsA(node, FuncExpr) && ((FuncExpr *) node)->funcid >= FirstGenbkiObjectId &&
+		   func_volatile(((FuncExpr *) node)->funcid) == PROVOLATILE_STABLE;
+}
+
+/* Does any part of a call in FROM come from rows? */
+static bool
+call_reads_rows(Node *node, void *unused)
+{
+	return node && (IsA(node, Var) || IsA(node, SubLink) || is_reading_call(node) ||
+					expression_tree_walker(node, call_reads_rows, unused));
+}
+
+/* Does the node itself bring in a value from a table? */
 static bool
 reads_rows(const Walk *walk, const Node *node)
 {
 	if (IsA(node, Var))
 	{
 		const RangeTblEntry *source = rt_fetch(((Var *) node)->varno, walk->query->rtable);
-		Node *call = source->rtekind == RTE_FUNCTION
-						 ? linitial_node(RangeTblFunction, source->functions)->funcexpr
-						 : NULL;
 
-		if (call)
-			return reads_rows(walk, call) || contain_var_clause(call) || checkExprHasSubLink(call);
+		if (source->rtekind == RTE_FUNCTION)
+			return call_reads_rows((Node *) source->functions, NULL);
 		if (((Var *) node)->varno == walk->query->resultRelation)
 			return !bms_is_member(Max(((Var *) node)->varattno, 0), walk->changing);
 		return source->rtekind != RTE_VALUES || walk->query->commandType != CMD_INSERT;
 	}
-	if (IsA(node, FuncExpr))
-		return ((FuncExpr *) node)->funcid >= FirstGenbkiObjectId &&
-			   func_volatile(((FuncExpr *) node)->funcid) == PROVOLATILE_STABLE;
-	return IsA(node, Aggref) || IsA(node, WindowFunc) || IsA(node, SubLink);
+	return is_reading_call(node) || IsA(node, Aggref) || IsA(node, WindowFunc) ||
+		   IsA(node, SubLink);
 }
 
 /* Has it the same value at each approval, while the rows stay as they are? */
@@ -267,34 +279,53 @@ collect(Node *node, Walk *walk)
 	return expression_tree_walker(node, collect, walk);
 }
 
-/* Collects what tells which rows an UPDATE or DELETE changes, unless it names one by its key. */
+/* Does an UPDATE or DELETE name one row by a unique key, with values that come from no table? */
+static bool
+names_its_row(const Walk *walk)
+{
+	Query *query = copyObjectImpl(walk->query);
+	Walk condition = {walk->contract, query};
+
+	condition.changing = bms_add_range(NULL, 0, MaxHeapAttributeNumber);
+	collect(query->jointree->quals, &condition);
+	if (condition.found != NIL || condition.inner != NIL || condition.incomplete)
+		return false;
+	AcquireRewriteLocks(query, true, false);
+	return gck_rows_return_one(QueryRewrite(query));
+}
+
+/*
+ * Collects what tells which rows an UPDATE or DELETE changes: their primary key, or else every
+ * column that it leaves alone.  Those are more than the contract uses, so they are not shown.
+ */
 static void
 collect_rows(Walk *walk)
 {
 	const Query *query = walk->query;
-	Walk condition = {walk->contract, query};
+	RangeTblEntry *table = rt_fetch(query->resultRelation, query->rtable);
 	Oid constraint;
-	Bitmapset *key = get_primary_key_attnos(rt_fetch(query->resultRelation, query->rtable)->relid,
-											true, &constraint);
+	Bitmapset *key = get_primary_key_attnos(table->relid, true, &constraint);
+	List *columns;
 
-	condition.changing = bms_add_range(NULL, 0, MaxHeapAttributeNumber);
-	collect(query->jointree->quals, &condition);
-	if (condition.found == NIL && condition.inner == NIL && !condition.incomplete &&
-		gck_rows_return_one(list_make1(copyObjectImpl(query))))
+	if ((key == NULL && query->jointree->quals == NULL) || names_its_row(walk))
 		return;
 	for (int bit = -1; (bit = bms_next_member(key, bit)) >= 0;)
 		add_attribute(walk, query->resultRelation,
 					  (AttrNumber) (bit + FirstLowInvalidHeapAttributeNumber));
 	if (key != NULL)
 		return;
-	walk->changing = condition.changing;
-	collect(query->jointree->quals, walk);
-	add_unchanged(walk, query->jointree->quals);
+#if PG_VERSION_NUM < 180000
+	expandRTE(table, query->resultRelation, 0, -1, false, NULL, &columns);
+#else
+	expandRTE(table, query->resultRelation, 0, VAR_RETURNING_DEFAULT, -1, false, NULL, &columns);
+#endif
+	add_unchanged(walk, columns);
+	walk->is_shown = false;
 }
 
-/* Collects the row values that go into what a query writes or selects. */
+/* Collects the row values that go into what a query writes, selects or hands on. */
 static void
-collect_values(Walk *walk)
+collect_values(Walk *walk, const List *returned)
 {
 	const Query *query = walk->query;
 	ListCell *cell;
@@ -306,8 +337,18 @@ collect_values(Walk *walk)
 	}
 	foreach(cell, query->commandType == CMD_INSERT ? query->rtable : NIL)
 		collect((Node *) lfirst_node(RangeTblEntry, cell)->values_lists, walk);
-	if (query->commandType == CMD_UPDATE || query->commandType == CMD_DELETE)
-		collect_rows(walk);
+	if (query->commandType != CMD_UPDATE && query->commandType != CMD_DELETE)
+		return;
+	collect_rows(walk);
+	add_unchanged(walk, returned);
+	foreach(cell, pull_vars_of_level((Node *) returned, 0))
+	{
+		Var *column = copyObject(lfirst_node(Var, cell));
+
+		column->varlevelsup = 0;
+		if (column->varno != query->resultRelation)
+			collect((Node *) column, walk);
+	}
 }
 
 /* The query whose target list has a statement's values: for INSERT ... SELECT, the SELECT. */
@@ -479,6 +520,7 @@ static bool
 add_parts(Node *node, Walk *walk)
 {
 	Walk part = {walk->contract, walk->query, walk->previews};
+	Query *select;
 
 	if (node && IsA(node, Query))
 	{
@@ -487,11 +529,14 @@ add_parts(Node *node, Walk *walk)
 		add_query(&part, NIL);
 		return false;
 	}
-	if (node == NULL || !IsA(node, FuncExpr) || !reads_rows(walk, node) || !stands_alone(node) ||
-		((FuncExpr *) node)->funcretset || !is_steady(walk, node))
+	if (node == NULL || !is_reading_call(node) || exprType(node) == RECORDOID ||
+		!stands_alone(node) || !is_steady(walk, node))
 		return expression_tree_walker(node, add_parts, walk);
 	add_column(&part, node);
-	add_preview(walk, make_select(part.found), walk->is_shown);
+	select = make_select(part.found);
+	select->hasTargetSRFs = expression_returns_set(node);
+	select->hasSubLinks = checkExprHasSubLink(node);
+	add_preview(walk, select, walk->is_shown && !select->hasTargetSRFs);
 	return false;
 }
 
@@ -539,14 +584,13 @@ add_query(Walk *walk, const List *returned)
 
 	Assert(!query->hasModifyingCTE);
 	check_stack_depth();
-	if (stands_alone(query))
-		values.query = source_of(query);
-	values.incomplete =
-		!stands_alone(query) || values.query->setOperations || query->commandType == CMD_MERGE;
+	values.incomplete = !stands_alone(query) || query->commandType == CMD_MERGE ||
+						(query->cteList != NIL && (query->onConflict || returned != NIL));
 	if (!values.incomplete)
-		collect_values(&values);
-	if (!values.incomplete && returned != NIL && query->commandType != CMD_INSERT)
-		add_unchanged(&values, returned);
+		values.query = source_of(query);
+	values.incomplete |= values.query->setOperations != NULL;
+	if (!values.incomplete)
+		collect_values(&values, query->commandType == CMD_INSERT ? NIL : returned);
 	if (!values.incomplete &&
 		(values.found != NIL || (!walk->is_read && counts_rows(values.query))))
 		select = select_instead(values.query, values.found);
@@ -556,7 +600,7 @@ add_query(Walk *walk, const List *returned)
 		return;
 	}
 	if (select)
-		add_preview(walk, select, walk->is_shown);
+		add_preview(walk, select, values.is_shown);
 	foreach(cell, values.inner)
 		add_parts(lfirst(cell), walk);
 	add_parts((Node *) returned, walk);

@@ -112,17 +112,22 @@ def work_on(task, calls, client):
     """One run of an agent's job. Each run orders its calls anew, and may name other amounts."""
     rng = client.random
     calls = [
-        replace(call, cents=call.cents + rng.randint(0, 1)) for call in rng.sample(calls, len(calls))
+        replace(call, cents=call.cents + rng.randint(0, 1))
+        for call in rng.sample(calls, len(calls))
     ]
     if rng.random() < 0.3:
         atomic = rng.random() < 0.3
         how = "atomic task" if atomic else "task response"
-        yield from client.submit(how, calls, RESPONSE_IN_TASK, response_of(calls), task, str(atomic))
+        yield from client.submit(
+            how, calls, RESPONSE_IN_TASK, response_of(calls), task, str(atomic)
+        )
         return
     for call in calls:
         for wording in dict.fromkeys([call, replace(call, flaw=None)]):
             arguments = call.operation, wording.text(rng.random() < 0.2), task
-            [(receipt, action, *_)] = yield from client.submit("task", [wording], IN_TASK, *arguments)
+            [(receipt, action, *_)] = yield from client.submit(
+                "task", [wording], IN_TASK, *arguments
+            )
             if action == "hold_for_review":
                 yield from review(client, wording, receipt)
 
