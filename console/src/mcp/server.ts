@@ -46,7 +46,7 @@ function failure(tool: string, error: unknown): CallToolResult {
   log(`could not admit "${tool}": ${describe(error)}`);
   const text =
     `${code ? `The database raised an error (SQLSTATE ${code})` : "The database could not be reached"}, so this call ` +
-    "has no verdict. The server's log has the cause. Do not reword the call; sending it again unchanged is safe.";
+    "has no verdict. The MCP server's log has the cause. Do not reword the call; sending it again unchanged is safe.";
   return { isError: true, content: [{ type: "text", text }] };
 }
 
