@@ -72,7 +72,9 @@ def seeds(target):
         return [*PROPOSALS, *literals("sql/parser.sql", "sql/provider_read.sql", "sql/values.sql")]
     if target == "response":
         bodies = [
-            text for text in literals("test/fixtures/responses.sql", "sql/provider_*.sql") if "{" in text
+            text
+            for text in literals("test/fixtures/responses.sql", "sql/provider_*.sql")
+            if "{" in text
         ]
         return (f"{n}{body}" for body in bodies for n in range(len(PROVIDERS)))
     if target == "schema":

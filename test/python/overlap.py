@@ -305,7 +305,9 @@ class World:
                 self.arena.counts[f"retries after {client.error.sqlstate}"] += 1
                 # What it has committed on the way stays done.
                 rest = client.request.statement.split(COMMIT_AND_GO_ON)[-1]
-                client = self.run_alone(client.connection, Request(rest, client.request.then), level)
+                client = self.run_alone(
+                    client.connection, Request(rest, client.request.then), level
+                )
         if client.error and client.error.sqlstate not in REFUSED_ROW:
             raise Fault("error", f"{client.error} {client.error.detail} at {client.level}")
         return client.verdicts
