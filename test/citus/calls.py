@@ -342,6 +342,11 @@ def guards(c, a, b):
         )
 
     check("guards hold on every shard", NODES, 9)
+    isolate = (
+        f"SELECT isolate_tenant_to_new_shard('orders', $1::{c.type}, 'CASCADE', 'block_writes')"
+    )
+    c.sql(isolate, a, user="postgres")
+    check("and on one that has been split", NODES, 14)
     c.sql("ALTER TABLE notes DROP gone")
     c.sql("SELECT define_credit()")
     grant(c, "credit")
@@ -358,6 +363,7 @@ def guards(c, a, b):
             for n in NODES
         ),
     )
+    expect("where Citus finds the rows", (c.value("SELECT n FROM notes WHERE tenant = $1", a), "3"))
     try:
         c.move(a, 3 - c.shard_of(b)[1], "force_logical")
         moved = "moved"
@@ -368,6 +374,58 @@ def guards(c, a, b):
     check("and once it has moved back", range(4), 11)
     c.sql("SELECT gate_detach('refunds')")
     expect("gate_detach frees every shard", *((c.value(insert, t), "") for t in (a, b)))
+
+
+def corners(c, a, b):
+    tenant = f"ctx.tenant::{c.type}"
+    c.sql(
+        "SELECT define('cancel', '1', gate_lock_all('o', 'orders', 'o.id = p.order', $1),"
+        " gate_effect('DELETE FROM orders WHERE tenant = o.tenant AND id = o.id'))",
+        f"o.tenant = {tenant}",
+    )
+    turns = (
+        "SELECT relation FROM gate_explain('cancel') WHERE access = 'write' ORDER BY relation::text"
+    )
+    expect(
+        "a cascade stays in its shard, and takes the turn of its table",
+        (admit(c, a, 4, 1, "'cancel'", operation="cancel", user="owner"), "commit||f"),
+        (c.value("SELECT tenant FROM refunds WHERE order_id = 4"), b),
+        (c.value(turns, node=c.shard_of(a)[1]), "orders\nrefunds"),
+    )
+
+    pin = "jsonb_build_object('tenant', current_setting('app.tenant', true))"
+    c.sql("SELECT gate_grant('refund', 'pinned', context_sql => $1)", pin)
+    call = (
+        "SET citus.propagate_set_commands = '{}'; BEGIN; SET LOCAL app.tenant = '{}';"
+        "SELECT action FROM gate_admit('refund', '{}', key => 'set')"
+    )
+    got = []
+    for propagate in "none", "local":
+        got.append(c.value(call.format(propagate, b, refund(12, 1)), user="pinned"))
+        c.sql("COMMIT", user="pinned")
+    expect("context_sql needs its setting on the worker", (got[0], "42501..."), (got[1], "commit"))
+
+    c.sql("SELECT gate_guard('refunds', '{refund}')")
+    bypass = f"SELECT gate_bypass('test'); INSERT INTO refunds VALUES (1000, '{a}', 1, 1)"
+    mutate = "SELECT count(*) FROM gate_mutate('refund', $1, $2)"
+    home = c.shard_of(a)[1]
+    expect(
+        "what is not supported raises",
+        (c.value(bypass), "QG004..."),
+        (c.value(bypass, node=home), "0A000..."),
+        (c.value(mutate, refund(13, 1), c.context(a)), "0A000..."),
+        (c.value("SET citus.enable_local_execution = off", user="agent", node=home), ""),
+        (admit(c, a, 13, 1, "'off'", node=home), "55000..."),
+    )
+    c.forget_sessions()
+
+    for statement in (
+        "CREATE ROLE passing",
+        "SELECT gate_grant('refund', 'passing')",
+        "DROP OWNED BY passing",
+        "DROP ROLE passing",
+    ):
+        c.sql(statement, user="postgres")
 
 
 def versions(c, a, b):
@@ -441,6 +499,15 @@ def run(tenant_type):
         )
         a, b = homes[c.host(1)], homes[c.host(2)]
         stock(c, [a, b])
-        for part in carry_over, keys_and_tasks, review, refusals, guards, versions, erasure:
+        for part in (
+            carry_over,
+            keys_and_tasks,
+            review,
+            refusals,
+            guards,
+            corners,
+            versions,
+            erasure,
+        ):
             part(c, a, b)
         tap.check("no server crashed", [line for node in c.nodes for line in node.own_crashes()])
