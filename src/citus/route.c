@@ -72,7 +72,8 @@ require_place(void)
 	if (place.tenant == NULL)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("cannot do this with a distributed ledger"),
-				errdetail("Attachments, gate_bypass and gate_mutate are not supported on Citus."));
+				errdetail("Attachments, gate_bypass and gate_mutate are not supported on Citus."),
+				errhint("If gate_distribute has only just committed, retry the transaction."));
 }
 
 /* The tenant of the running call. */
