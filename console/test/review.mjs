@@ -183,6 +183,10 @@ test("a denial has a reason, and whoever comes second is told", async (t) => {
   await ann.getByLabel("Reason").fill(" ");
   await press(ann, "Deny");
   await reads(ann, /Give a reason/);
+  await ann.getByLabel("Reason").fill("é".repeat(600));
+  await press(ann, "Deny");
+  await reads(ann, /It was not sent: .*reason/);
+  assert.equal(await ann.getByLabel("Reason").inputValue(), "é".repeat(600));
   await ann.getByLabel("Reason").fill("The goods never came.");
   await press(ann, "Deny");
   await reads(ann, /Denied.*The goods never came/);

@@ -30,6 +30,7 @@ export interface Hold {
 export interface Receipt {
   id: string | null;
   action: string;
+  gate: string | null;
   code: string | null;
   violations: Json;
   result: Json;

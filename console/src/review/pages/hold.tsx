@@ -1,6 +1,8 @@
 // One hold, and approving or denying it. Its id stands for the values on the page: if they change,
 // the database ends it and holds the proposal again under another.
 import { Hono, type Context } from "hono";
+import { describe } from "../../command.js";
+import { sqlstate } from "../../database.js";
 import * as sql from "../queries.js";
 import { formOf, receiptId, type Env } from "../request.js";
 import type { Session } from "../sessions.js";
@@ -11,8 +13,8 @@ import { endedPage, outcomePage } from "./outcome.js";
 import { Time, TimeLeft } from "./time.js";
 import { Reasons, Text, Value, shownValues, titleOf } from "./values.js";
 
-export function NoteInput() {
-  return <Input label="Note for auditors (optional)" name="note" autocapitalize="sentences" spellcheck />;
+export function NoteInput({ value }: { value?: string }) {
+  return <Input label="Note for auditors (optional)" name="note" value={value} autocapitalize="sentences" spellcheck />;
 }
 
 function Approvals({ hold }: { hold: sql.Hold }) {
@@ -32,7 +34,14 @@ function Approvals({ hold }: { hold: sql.Hold }) {
   );
 }
 
-function Decision({ session, hold, error }: { session: Session; hold: sql.Hold; error?: string }) {
+/** A denial that was not sent, with what the reviewer had typed. */
+interface Unsent {
+  error: string;
+  reason: string;
+  note?: string;
+}
+
+function Decision({ session, hold, unsent }: { session: Session; hold: sql.Hold; unsent?: Unsent }) {
   const path = `/holds/${hold.id}`;
   return (
     <section class="card decision">
@@ -51,15 +60,17 @@ function Decision({ session, hold, error }: { session: Session; hold: sql.Hold; 
       <a class="button" href={`${path}/amend`}>
         Amend…
       </a>
-      <details open={error !== undefined}>
+      <details open={!!unsent}>
         <summary class="button">Deny…</summary>
         <Form session={session} action={`${path}/deny`}>
-          {error && <Notice tone="bad">{error}</Notice>}
+          {unsent && <Notice tone="bad">{unsent.error}</Notice>}
           <label class="field">
             <span>Reason, which the agent will read</span>
-            <textarea name="reason" rows={3} maxlength={1000} required autofocus={error !== undefined}></textarea>
+            <textarea name="reason" rows={3} required autofocus={!!unsent}>
+              {unsent?.reason}
+            </textarea>
           </label>
-          <NoteInput />
+          <NoteInput value={unsent?.note} />
           <button class="danger">Deny</button>
         </Form>
       </details>
@@ -103,7 +114,7 @@ function Request({ hold, zone }: { hold: sql.Hold; zone: string }) {
   );
 }
 
-async function holdPage(c: Context<Env>, id: string, error?: string) {
+async function holdPage(c: Context<Env>, id: string, unsent?: Unsent) {
   const { session } = c.var;
   const hold = await sql.hold(session, id);
   if (!hold) return endedPage(c, id);
@@ -136,13 +147,13 @@ async function holdPage(c: Context<Env>, id: string, error?: string) {
           )}
         </div>
         <div>
-          <Decision session={session} hold={hold} error={error} />
+          <Decision session={session} hold={hold} unsent={unsent} />
           <Request hold={hold} zone={session.zone} />
         </div>
       </div>
     </>
   );
-  return page(c, titleOf(hold), content, error ? 400 : 200);
+  return page(c, titleOf(hold), content, unsent ? 400 : 200);
 }
 
 export const holdRoutes = new Hono<Env>()
@@ -155,8 +166,15 @@ export const holdRoutes = new Hono<Env>()
   })
   .post(`/holds/${receiptId}/deny`, async (c) => {
     const id = c.req.param("id");
-    const { note, reason = "" } = await formOf(c);
-    if (reason.trim() === "") return holdPage(c, id, "Give a reason, so that the agent can tell the customer.");
-    const receipt = await sql.deny(c.var.session, id, reason.trim().replaceAll("\r\n", "\n"), note?.trim());
-    return outcomePage(c, id, receipt, false);
+    const { note, reason: typed = "" } = await formOf(c);
+    const reason = typed.trim().replaceAll("\r\n", "\n");
+    const askAgain = (error: string) => holdPage(c, id, { error, reason, note });
+    if (reason === "") return askAgain("Give a reason, so that the agent can tell the customer.");
+    return sql.deny(c.var.session, id, reason, note?.trim()).then(
+      (receipt) => outcomePage(c, id, receipt, false),
+      (error) => {
+        if (!sqlstate(error)?.startsWith("22")) throw error;
+        return askAgain(`It was not sent: ${describe(error)}.`);
+      },
+    );
   });

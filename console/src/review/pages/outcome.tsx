@@ -23,22 +23,27 @@ export function isHold({ action }: { action: string }): boolean {
   return action === "hold_for_review";
 }
 
+/** A contract's own rule may have either code too. */
+function endedAs(receipt: sql.Receipt, code: "denied" | "hold_expired"): boolean {
+  return receipt.action === "reject" && receipt.gate === "policy" && receipt.code === code;
+}
+
 /** What became of a hold that this reviewer did not end. */
 function earlierOutcome(receipt: sql.Receipt): string {
   if (isCommit(receipt)) return "It was approved, and has taken effect.";
   if (isHold(receipt)) return "It was amended or its values changed, so it was held again.";
-  if (receipt.code === "denied") return "It was denied.";
-  if (receipt.code === "hold_expired") return "It expired before it was decided.";
+  if (endedAs(receipt, "denied")) return "It was denied.";
+  if (endedAs(receipt, "hold_expired")) return "It expired before it was decided.";
   return "It was approved, but could no longer be done.";
 }
 
 function ownOutcome(id: string, receipt: sql.Receipt, amended: boolean): Outcome {
-  if (receipt.code === "hold_expired") return outcome("plain", "Expired", "Its time had run out. Nothing was done.");
+  if (endedAs(receipt, "hold_expired")) return outcome("plain", "Expired", "Its time had run out. Nothing was done.");
   if (receipt.replayed && receipt.id !== id) {
     return outcome("plain", "Already decided", `Someone decided it first, so this answer changed nothing. ${earlierOutcome(receipt)}`);
   }
   if (isCommit(receipt)) return outcome("good", "Approved and done", `It has taken effect${amended ? ", as amended" : ""}.`);
-  if (receipt.code === "denied") return outcome("plain", "Denied", "Nothing was done. The agent can read your reason.");
+  if (endedAs(receipt, "denied")) return outcome("plain", "Denied", "Nothing was done. The agent can read your reason.");
   if (!isHold(receipt)) {
     return outcome("bad", "It could not be done", "It was checked again, and refused. Nothing was done.");
   }

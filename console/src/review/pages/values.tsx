@@ -78,7 +78,11 @@ export function titleOf({ operation, schema }: { operation: string; schema: Json
 
 /** A hold's shown values: those that gate_show names, and the columns, whose names are like "s.account". */
 export function shownValues({ shown }: { shown: Json }): { named: JsonObject; columns: JsonObject } {
-  const having = (dot: boolean) => new Map([...asObject(shown)].filter(([name]) => name.includes(".") === dot));
+  // The database gives a digest in place of a value that binds the approval but is not to be shown.
+  const isDigest = (value: Json) => asObject(value).size === 1 && asObject(value).has("sha256");
+  const worded = (value: Json): Json => (Array.isArray(value) ? value.map(worded) : isDigest(value) ? "(not shown)" : value);
+  const all = [...asObject(shown)].map(([name, value]) => [name, worded(value)] as const);
+  const having = (dot: boolean) => new Map(all.filter(([name]) => name.includes(".") === dot));
   return { named: having(false), columns: having(true) };
 }
 
