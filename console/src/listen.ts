@@ -58,7 +58,8 @@ export function ownSiteOnly({ host, origins }: Address): MiddlewareHandler {
 
 /** Starts to listen, and says where. */
 export async function listen(app: Pick<Hono, "fetch">, { host, port }: Address, path: string): Promise<void> {
-  const server = serve({ fetch: app.fetch, hostname: host, port });
+  // Clients and proxies give up an idle connection sooner than this, so none sends on one that is closing.
+  const server = serve({ fetch: app.fetch, hostname: host, port, serverOptions: { keepAliveTimeout: 75_000 } });
   await once(server, "listening");
   if (!isLoopback(host)) log("warning: this is plain HTTP beyond loopback; put a proxy with TLS in front of it");
   const name = isIP(host) === 6 ? `[${host}]` : host;

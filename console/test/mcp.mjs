@@ -199,7 +199,9 @@ test("the context is the grant's or the server's, and never the model's", async 
   await call(unpinned, "refund", { order: theirs, amount: 1 });
   assert.deepEqual(await column("SELECT actor FROM refunds WHERE order_id IN ($1, $2)", ours, theirs), ["kiosk"]);
 
-  const clash = await call(await connect(t, overStdio([as("mcp_bot"), ...context])), "refund", { order: theirs, amount: 1 });
+  assert.match(run(["mcp", as("mcp_bot"), ...context]).stderr, /cannot call "refund": .*check --context/);
+  await admin.query(`SELECT gate_grant('refund', 'mcp_unpinned', 'admit', '{"tenant": "acme"}')`);
+  const clash = await call(unpinned, "refund", { order: theirs, amount: 1 });
   assert.equal(clash.isError, true);
   assert.match(clash.text, /SQLSTATE 42501/);
 });
@@ -244,6 +246,7 @@ test("a connection that is lost after its commit pays once", async (t) => {
   const proxy = net.createServer((near) => {
     const far = net.connect(`${process.env.PGHOST}/${socketName}`).on("error", () => {});
     let losing = false;
+    near.on("close", () => far.destroy());
     near.on("error", () => {}).on("data", (bytes) => (losing ||= !lost && bytes.includes("gate_admit"))).pipe(far);
     far.on("data", (bytes) => {
       if (!losing) return near.write(bytes);

@@ -41,6 +41,7 @@ export class Gate extends EventEmitter<{ change: [] }> {
       throw new Error("this database has no gatecheck 0.2 or later on the role's search path", { cause: error });
     }
     if (this.known.length === 0) log("warning: this role may admit no operation yet; see gate_grant");
+    await this.checkContext();
 
     // Polling also sees changes of role membership, and works through a pooler. NOTIFY does neither.
     const poll = async (failing: boolean) => {
@@ -90,6 +91,18 @@ export class Gate extends EventEmitter<{ change: [] }> {
                                        OR has_table_privilege(own.oid, c.oid, 'DELETE, TRUNCATE'))
       ORDER BY 1`);
     return rows.map((row) => row.name);
+  }
+
+  /** A dry run raises where the context does not fit a schema or a grant. That is fatal if no tool is left. */
+  private async checkContext(): Promise<void> {
+    const faults: string[] = [];
+    for (const { name } of this.known) {
+      await this.pool
+        .query("SELECT FROM gate_dry_run($1, '', $2)", [name, this.context])
+        .catch((error) => faults.push(`cannot call "${name}": ${describe(error)}`));
+    }
+    if (faults.length > 0 && faults.length === this.known.length) throw new Error(`${faults[0]}; check --context`);
+    faults.forEach((fault) => log(`warning: ${fault}`));
   }
 
   private async refresh(): Promise<void> {

@@ -57,7 +57,8 @@ export async function serveOverHttp(gate: Gate, tasks: Tasks, address: Address, 
   const app = new Hono().use(
     ownSiteOnly(address),
     bearerAuth({ token }),
-    bodyLimit({ maxSize: maxMessageBytes, onError: () => refuse(413, "The message is larger than 4 MB.") }),
+    // A message that is a little too large is read, so that its refusal has its id and spares its connection.
+    bodyLimit({ maxSize: 2 * maxMessageBytes, onError: () => refuse(413, "The message is larger than 4 MB.") }),
   );
   app.all("/mcp", async (c) => {
     let parsedBody;
