@@ -24,7 +24,9 @@ interface Session {
 }
 
 function refuse(status: number, message: string): Response {
-  return Response.json(errorResponse(ProtocolErrorCode.InvalidRequest, message), { status });
+  // A body that is too large stays unread, so its connection cannot carry another request.
+  const headers = status === 413 ? { Connection: "close" } : undefined;
+  return Response.json(errorResponse(ProtocolErrorCode.InvalidRequest, message), { status, headers });
 }
 
 /** Handles the requests of clients that have sessions. Many never end theirs, so the oldest make way. */
