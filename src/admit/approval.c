@@ -28,12 +28,15 @@
 #include "schema/check.h"
 #include "json/convert.h"
 
-/* The member of a hold's "bound" that says how its scope names rows.  A row value's name has a dot.
+/*
+ * The member of a hold's "bound" that says how its scope names rows.  A row value's name has a dot.
  */
 #define SCOPE_KEYS "keys"
 
-/* Tabs and line ends; and in UTF-8 the soft hyphen, the marks of zero width and the byte order
- * mark. */
+/*
+ * Tabs and line ends; and in UTF-8 the soft hyphen, the marks of zero width and the byte order
+ * mark.
+ */
 #define CONTROLS "\t\n\v\f\r"
 #define INVISIBLES "\u00AD\u200B\u200C\u200D\u200E\u200F\u2060\uFEFF"
 
@@ -156,7 +159,8 @@ was_held_by(const GckHold *hold, GckJson failure)
 	return false;
 }
 
-/* Notes that the selected policy rule fails on the selected element, with the values that it used.
+/*
+ * Notes that the selected policy rule fails on the selected element, with the values that it used.
  */
 void
 gck_approval_note_failure(GckAdmission *admission)
@@ -218,7 +222,8 @@ is_per_element(const GckContract *contract, const char *name)
 	return true;
 }
 
-/* Compares row values with those that the hold is bound to.  An amendment may leave elements out.
+/*
+ * Compares row values with those that the hold is bound to.  An amendment may leave elements out.
  */
 static Likeness
 compare_values(const GckAdmission *admission, const Jsonb *values)
@@ -259,8 +264,10 @@ keeps_defaults(const GckAdmission *admission)
 		jsonb_contains, JsonbPGetDatum(admission->record.receipt.proposal), seen));
 }
 
-/* These votes, which may be NULL, and the reviewer's unless it is among them.  A dry run has no
- * name. */
+/*
+ * These votes, which may be NULL, and the reviewer's unless it is among them.  A dry run has no
+ * name.
+ */
 static Jsonb *
 with_vote(const GckAdmission *admission, const Jsonb *votes)
 {
@@ -316,16 +323,20 @@ describe_hold(GckAdmission *admission)
 	return values;
 }
 
-/* Counts the reviewer's vote on values that are as they were, and waives the rules if it is the
- * last. */
+/*
+ * Counts the reviewer's vote on values that are as they were, and waives the rules if it is the
+ * last.
+ */
 static void
 count_vote(GckAdmission *admission)
 {
 	const GckRequest *request = admission->request;
 	GckReview *review = &admission->verdict.review;
 
-	/* A rule that no reviewer has seen fail needs another look, unless it needs a second one
-	 * anyway. */
+	/*
+	 * A rule that no reviewer has seen fail needs another look, unless it needs a second one
+	 * anyway.
+	 */
 	if (review->new_rule && !(request->amended && review->hold.approvals_needed > 1))
 		return;
 	review->hold.votes = with_vote(admission, request->amended ? NULL : request->hold->votes);

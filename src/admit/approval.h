@@ -8,7 +8,8 @@
 #include "admit/admission.h"
 #include "json/builder.h"
 
-/* A SELECT of row values that a statement reads for itself.  Its columns come first, and are named.
+/*
+ * A SELECT of row values that a statement reads for itself.  Its columns come first, and are named.
  */
 typedef struct GckOwnRead
 {

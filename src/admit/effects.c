@@ -160,7 +160,8 @@ run_effect(Writing *writing)
 	return writing->rows;
 }
 
-/* One run's value of a column.  It is an array, whatever its length, if there can be several rows.
+/*
+ * One run's value of a column.  It is an array, whatever its length, if there can be several rows.
  */
 static void
 add_value(GckBuilder *result, const char *name, const GckStep *effect, const List *rows, int column)
@@ -339,7 +340,8 @@ gck_phase_apply(GckAdmission *admission)
 	if (admission->locks.missed)
 		return GCK_START_OVER;
 
-	/* Only now may it have turned out that a trigger or a function writes what the elements read.
+	/*
+	 * Only now may it have turned out that a trigger or a function writes what the elements read.
 	 */
 	if (admission->contract->footprint->nlearnt > 0)
 		gck_repeats_check(admission);

@@ -286,7 +286,8 @@ gck_facts_bind_row(GckAdmission *admission)
 	return state;
 }
 
-/* How many rows a gate_lock_all had that the facts do not mention, going by the steps that use it.
+/*
+ * How many rows a gate_lock_all had that the facts do not mention, going by the steps that use it.
  */
 static int
 infer_rows(const GckAdmission *admission, const GckStep *lock)

@@ -218,7 +218,8 @@ tell_auditor_why(GckAdmission *admission, GckViolation *violation)
 	admission->running.on_error = GCK_ERROR_REJECTS;
 }
 
-/* Runs the selected lock's statement; again with "owner" tested first, if some row made it raise.
+/*
+ * Runs the selected lock's statement; again with "owner" tested first, if some row made it raise.
  */
 static Search
 search_rows(GckAdmission *admission, GckRowCallback callback, int most)

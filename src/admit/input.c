@@ -111,8 +111,10 @@ choose_version(const GckRequest *request, const Jsonb *given)
 	if (request->forced)
 		return request->forced;
 
-	/* A hold is judged by its own version for as long as that is enforced, and then by its
-	 * successor. */
+	/*
+	 * A hold is judged by its own version for as long as that is enforced, and then by its
+	 * successor.
+	 */
 	if (request->held)
 	{
 		version = gck_version_find(request->operation, request->held->receipt.version);
@@ -261,7 +263,8 @@ read_contract(GckAdmission *admission)
 	}
 }
 
-/* Reads a proposal as far as its schema, which works whatever has become of the contract's tables.
+/*
+ * Reads a proposal as far as its schema, which works whatever has become of the contract's tables.
  */
 GckPreview
 gck_input_preview(const GckRequest *request)

@@ -62,7 +62,8 @@ gck_admission_failed(const GckAdmission *admission)
 	return gck_admission_receipt(admission)->gate != GCK_GATE_NONE;
 }
 
-/* The first gate that it did not pass.  Its receipt names a later one if a rule explained a lock.
+/*
+ * The first gate that it did not pass.  Its receipt names a later one if a rule explained a lock.
  */
 GckGate
 gck_admission_reached(const GckAdmission *admission)

@@ -7,7 +7,8 @@
 
 #include "admit/admission.h"
 
-/* Reads the key's history, and sets admission->replay if the call repeats one.  Needs no contract.
+/*
+ * Reads the key's history, and sets admission->replay if the call repeats one.  Needs no contract.
  */
 extern GckProgress gck_key_look_up(GckAdmission *admission, List **history);
 

@@ -609,8 +609,10 @@ add_query(Walk *walk, const List *returned)
 		add_table(walk, query->resultRelation, NIL);
 }
 
-/* Is the time part of a read's column?  No approval could be bound to that, so it is previewed
- * instead. */
+/*
+ * Is the time part of a read's column?  No approval could be bound to that, so it is previewed
+ * instead.
+ */
 bool
 gck_preview_is_needed(const GckContract *contract, const GckVariable *column)
 {

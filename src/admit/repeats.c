@@ -6,7 +6,7 @@
  * television that was bought would each see that none has been returned.  Where two elements read
  * the same rows of a table that the effects write, and a rule judges each alone, the later one is
  * refused.  So is an operation that its own effect calls, on rows that the outer call may yet
- *write.
+ * write.
  */
 #include "postgres.h"
 
@@ -45,8 +45,10 @@ add_arguments(const GckAdmission *admission, const GckStepUse *use, GckClaims *h
 	bool varies = false;
 	ListCell *cell;
 
-	/* A function that is declared IMMUTABLE has been seen to read, and its arguments are not
-	 * listed. */
+	/*
+	 * A function that is declared IMMUTABLE has been seen to read, and its arguments are not
+	 * listed.
+	 */
 	foreach(cell, use->functions != NIL ? use->arguments : admission->running.step->value.variables)
 	{
 		const GckVariable *variable = lfirst(cell);

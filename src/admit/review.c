@@ -32,8 +32,10 @@ gck_approval_require_another(const char *reviewer, const char *proposer)
 				errhint("Someone other than the proposal's actor must review it."));
 }
 
-/* Starts a request with the record that the first argument names.  Its operation may have no
- * version. */
+/*
+ * Starts a request with the record that the first argument names.  Its operation may have no
+ * version.
+ */
 static GckRequest
 find_held(FunctionCallInfo fcinfo)
 {
@@ -165,8 +167,10 @@ GCK_ROUTED_FUNCTION(gatecheck_deny, GCK_ROUTE_ID)
 		fcinfo, &gck_ending_deny(request.held, request.reviewer, request.note, reason)->receipt);
 }
 
-/* gate_dry_approve(receipt, proposal): what the approval of a reviewer who has not voted would come
- * to. */
+/*
+ * gate_dry_approve(receipt, proposal): what the approval of a reviewer who has not voted would come
+ * to.
+ */
 GCK_ROUTED_FUNCTION(gatecheck_dry_approve, GCK_ROUTE_ID)
 {
 	GckRequest request = find_held(fcinfo);

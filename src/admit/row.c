@@ -76,7 +76,8 @@ gck_row_apply(GckAdmission *admission, const GckStep *done, GckReturning returni
 	PG_END_TRY();
 }
 
-/* Records and counts the verdict on a row that stays.  One that was only assessed observes itself.
+/*
+ * Records and counts the verdict on a row that stays.  One that was only assessed observes itself.
  */
 void
 gck_row_record(GckAdmission *admission)

@@ -12,7 +12,8 @@
 #include "admit/task.h"
 #include "admit/verdict.h"
 
-/* Checks the selected rule on the selected element.  Returns its violation, or NULL if it passes.
+/*
+ * Checks the selected rule on the selected element.  Returns its violation, or NULL if it passes.
  */
 static GckViolation *
 check_rule(GckAdmission *admission)

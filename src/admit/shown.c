@@ -222,7 +222,8 @@ add_previews(GckBuilder *builder, GckAdmission *admission, const char *name, con
 	gck_build_end(builder);
 }
 
-/* Adds to "found" the columns of locks and reads that these variables are, or are worked out from.
+/*
+ * Adds to "found" the columns of locks and reads that these variables are, or are worked out from.
  */
 static List *
 find_row_values(const GckContract *contract, List *found, const List *variables)

@@ -371,7 +371,8 @@ gck_step_set(GckAdmission *admission, const GckVariable *variable, Datum value, 
 	gck_step_set_at(admission, variable, admission->running.element, value, isnull);
 }
 
-/* Gives the selected gate_lock_all more rows, with unknown values.  Returns the first one's number.
+/*
+ * Gives the selected gate_lock_all more rows, with unknown values.  Returns the first one's number.
  */
 int
 gck_step_add_rows(GckAdmission *admission, int count)

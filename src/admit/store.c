@@ -19,7 +19,8 @@
 #include "ledger/violations.h"
 #include "stats/counters.h"
 
-/* Of the refusals that are outside a key's or a task's history, only the first few have evidence.
+/*
+ * Of the refusals that are outside a key's or a task's history, only the first few have evidence.
  */
 #define MAX_REFUSALS_WITH_EVIDENCE 10
 

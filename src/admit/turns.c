@@ -253,7 +253,8 @@ gck_turns_list(GckAdmission *admission)
 	admission->running = (GckRunning){0};
 }
 
-/* Has the next start wait for this turn.  A value that keeps changing ends with the table's turn.
+/*
+ * Has the next start wait for this turn.  A value that keeps changing ends with the table's turn.
  */
 static void
 remember(GckAdmission *admission, const GckClaim *claim)
@@ -403,7 +404,8 @@ gck_turns_before_step(GckAdmission *admission)
 	return locks->missed ? GCK_START_OVER : GCK_PROCEED;
 }
 
-/* Readies a batch's turns for its next start.  All that it took has been given up, or is of no use.
+/*
+ * Readies a batch's turns for its next start.  All that it took has been given up, or is of no use.
  */
 void
 gck_turns_start_over(GckTurns *turns)

@@ -29,7 +29,8 @@ add_broken(ArrayBuildState *ids, const GckOperation *operation)
 	}
 }
 
-/* The call of gatecheck.export().  Citus cannot plan its body, so there that is run as our own SQL.
+/*
+ * The call of gatecheck.export().  Citus cannot plan its body, so there that is run as our own SQL.
  */
 static const char *
 export_query(void)

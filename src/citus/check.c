@@ -38,8 +38,10 @@ keeps_tenant(Oid type)
 		   (own == INT8OID && (type == NUMERICOID || type == INT4OID));
 }
 
-/* Is this value the call's tenant: ctx.tenant, or the distribution column of a row that is always
- * locked? */
+/*
+ * Is this value the call's tenant: ctx.tenant, or the distribution column of a row that is always
+ * locked?
+ */
 static bool
 is_tenant(const Check *check, const Node *value)
 {
@@ -117,8 +119,10 @@ refuse(Oid relid, const char *verb, const char *why, const char *mend)
 			errdetail("An admission runs on the shards of its own tenant."), errhint("%s", mend));
 }
 
-/* Does an INSERT fill an integer column from a sequence?  Citus can do that only on the
- * coordinator. */
+/*
+ * Does an INSERT fill an integer column from a sequence?  Citus can do that only on the
+ * coordinator.
+ */
 static bool
 uses_small_sequence(const Query *query)
 {

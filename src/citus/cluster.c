@@ -264,7 +264,8 @@ gck_citus_tenant_scan_key(ScanKey key, AttrNumber column, const char *tenant)
 						   equals, gck_citus_tenant_value(tenant).datum);
 }
 
-/* Calls one of Citus's functions, with no check of privileges.  "info" is looked up at first use.
+/*
+ * Calls one of Citus's functions, with no check of privileges.  "info" is looked up at first use.
  */
 static Datum
 call_citus(FmgrInfo *info, const char *name, Datum first, GckValue second)

@@ -57,7 +57,8 @@ gck_citus_is_delegated(FunctionCallInfo fcinfo)
 	return get_func_namespace(fcinfo->flinfo->fn_oid) == get_namespace_oid(GCK_CITUS_SCHEMA, false);
 }
 
-/* Is a call running for another node, which may want to prepare the transaction?  Works anywhere.
+/*
+ * Is a call running for another node, which may want to prepare the transaction?  Works anywhere.
  */
 bool
 gck_citus_serves_another(void)

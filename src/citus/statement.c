@@ -132,7 +132,8 @@ map_assignments(const List *assignments, const AttrMap *map)
 	}
 }
 
-/* Puts the shard in the place of one table.  Only the table may have dropped columns, or only it.
+/*
+ * Puts the shard in the place of one table.  Only the table may have dropped columns, or only it.
  */
 static void
 use_shard(Query *query, int varno)
@@ -240,7 +241,8 @@ gck_citus_open_statement(GckSharded *sharded, GckOpenPlans **open)
 	return planned->statement;
 }
 
-/* Raises if the planner has brought in a table, from a function's body, whose rows are elsewhere.
+/*
+ * Raises if the planner has brought in a table, from a function's body, whose rows are elsewhere.
  */
 void
 gck_citus_check_plan(const List *tables)

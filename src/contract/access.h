@@ -72,8 +72,10 @@ typedef struct GckStepUse
 	/* Of a rule on each element: the step that finds one limit for them all, which each spends. */
 	const GckStep *limit;
 
-	/* An effect that reads has a query for the same rows, or else cannot be checked against a
-	 * snapshot. */
+	/*
+	 * An effect that reads has a query for the same rows, or else cannot be checked against a
+	 * snapshot.
+	 */
 	GckStatement *probe;
 	bool reads_unchecked;
 } GckStepUse;

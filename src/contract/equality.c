@@ -407,7 +407,8 @@ enter(const Scope *outer, const SubLink *link)
 	return scope;
 }
 
-/* Adds the columns that a condition makes equal to one of table "varno", which is "up" levels out.
+/*
+ * Adds the columns that a condition makes equal to one of table "varno", which is "up" levels out.
  */
 static List *
 add_links(List *links, const Scope *scope, Node *term, Index varno, Index up)

@@ -290,8 +290,10 @@ gck_explain_defined(const GckOperation *operation, const char *name)
 	List *contracts = list_make1(unconstify(GckContract *, contract));
 	ListCell *cell;
 
-	/* Admissions then know of the patterns before the first one that uses them, which need not
-	 * wait. */
+	/*
+	 * Admissions then know of the patterns before the first one that uses them, which need not
+	 * wait.
+	 */
 	foreach(cell, version->state == GCK_STATE_ENFORCE ? contract->footprint->accesses : NIL)
 	{
 		if (!((GckAccess *) lfirst(cell))->covered)

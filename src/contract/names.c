@@ -421,7 +421,8 @@ refuse_if_resolved(const Reference *reference, const char *name)
 			parser_errposition(reference->parser, reference->ref->location));
 }
 
-/* The expression that <let>.value stands for; NULL for another name that the server has resolved.
+/*
+ * The expression that <let>.value stands for; NULL for another name that the server has resolved.
  */
 static Node *
 resolve_let(const Reference *reference, GckDraft *let)

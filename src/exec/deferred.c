@@ -10,7 +10,7 @@
  *	 pass over events that are marked.
  * - AfterTriggerBeginSubXact() notes the state to which the current subtransaction would roll back.
  * - AfterTriggerEndSubXact(false) goes back to that state: it drops the events queued since,
- *unmarks the older ones, and undoes SET CONSTRAINTS.  It touches no row.
+ *   unmarks the older ones, and undoes SET CONSTRAINTS.  It touches no row.
  *
  * So the caller's events are marked by a firing that is stopped before it runs anything.  Ours are
  * then queued and fired, and the queue alone is rolled back.  An error in between needs no care,

@@ -169,7 +169,8 @@ gck_plans_prefer_generic(GckPlans *plans)
 	plans->generic = true;
 }
 
-/* Imposes all settings, and returns a context for the planner's garbage, for the caller to delete.
+/*
+ * Imposes all settings, and returns a context for the planner's garbage, for the caller to delete.
  */
 MemoryContext
 gck_plans_begin_planning(const GckPlans *plans)

@@ -4,7 +4,7 @@
  *
  * A contract's names are looked up again whenever it is compiled.  A role that may create objects
  * in a schema on its search path could add a closer match, and have that run as the contract's
- *owner.
+ * owner.
  */
 #include "postgres.h"
 

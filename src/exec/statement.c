@@ -298,7 +298,8 @@ gck_statement_was_point_lookup(const GckStatement *statement)
 								: statement->point_lookup;
 }
 
-/* Can it queue a deferred trigger?  Code that needs all settings is code that may write anywhere.
+/*
+ * Can it queue a deferred trigger?  Code that needs all settings is code that may write anywhere.
  */
 bool
 gck_statement_may_defer(const GckStatement *statement)

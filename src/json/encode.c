@@ -17,7 +17,8 @@
 /* The most that a span adds to its own text: an entry, padding, and a header. */
 #define SPAN_OVERHEAD (sizeof(JEntry) + ALIGNOF_INT - 1 + GCK_NUMBER_OVERHEAD)
 
-/* A jsonb prints 7e998 in full, so exponents may add only this many digits for each byte of text.
+/*
+ * A jsonb prints 7e998 in full, so exponents may add only this many digits for each byte of text.
  */
 #define ZEROS_PER_BYTE 16
 

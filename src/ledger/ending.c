@@ -31,7 +31,8 @@ expiry_id(const GckRecord *held)
 	return id;
 }
 
-/* The record of a hold that a reviewer, or else the passing of time, ends without judging it again.
+/*
+ * The record of a hold that a reviewer, or else the passing of time, ends without judging it again.
  */
 static GckRecord *
 rejection(const GckRecord *held, const char *code, const char *detail, const char *reviewer)
@@ -66,7 +67,8 @@ end_with(const GckRecord *held, GckRecord *record, const char *note, GckKind kin
 	return record;
 }
 
-/* Denies a locked hold.  The note is for auditors and the reason for the model; either may be NULL.
+/*
+ * Denies a locked hold.  The note is for auditors and the reason for the model; either may be NULL.
  */
 GckRecord *
 gck_ending_deny(const GckRecord *held, const char *reviewer, const char *note, const char *reason)

@@ -108,8 +108,10 @@ erase_reviewer(const GckValue *filter)
 		FILTER_COUNT, filter);
 }
 
-/* Empties and names the fixtures that were captured from these records, or from pruned ones that
- * match. */
+/*
+ * Empties and names the fixtures that were captured from these records, or from pruned ones that
+ * match.
+ */
 static void
 erase_fixtures(const GckValue *filter, GckValue ids)
 {

@@ -30,7 +30,8 @@ static GckTable holds = GCK_TABLE("hold", columns);
 void
 gck_hold_notify(void)
 {
-	/* A transaction that has notified cannot be prepared, so the node that has the client does it.
+	/*
+	 * A transaction that has notified cannot be prepared, so the node that has the client does it.
 	 */
 	if (gck_notify && !gck_citus_serves_another())
 		Async_Notify("gatecheck_holds", NULL);
@@ -121,8 +122,10 @@ gck_hold_set_votes(const GckRecord *record, const Jsonb *votes, int needed)
 	gck_hold_notify();
 }
 
-/* Makes evidence of a locked hold's proposal, unless it has some, so that an amendment keeps both
- * texts. */
+/*
+ * Makes evidence of a locked hold's proposal, unless it has some, so that an amendment keeps both
+ * texts.
+ */
 void
 gck_hold_keep_evidence(const GckRecord *record)
 {

@@ -1,7 +1,7 @@
 /*
  * owned.c
  *		What pruning and erasure share: they change the ledger of the operations that the caller
- *owns.
+ *		owns.
  */
 #include "postgres.h"
 

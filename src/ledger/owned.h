@@ -1,7 +1,7 @@
 /*
  * owned.h
  *		What pruning and erasure share: they change the ledger of the operations that the caller
- *owns.
+ *		owns.
  */
 #ifndef GCK_LEDGER_OWNED_H
 #define GCK_LEDGER_OWNED_H

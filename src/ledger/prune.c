@@ -144,8 +144,10 @@ lock_idle_keys(GckValue firsts, GckValue cutoff)
 		GCK_VALUES(firsts, *locked, cutoff)));
 }
 
-/* Prunes the next few keys that begin after this id, and moves it on.  Returns false if there are
- * none. */
+/*
+ * Prunes the next few keys that begin after this id, and moves it on.  Returns false if there are
+ * none.
+ */
 static bool
 prune_some_keys(const Span *span, pg_uuid_t *after, int64 *removed)
 {
@@ -185,8 +187,10 @@ prune_keys(const Span *span)
 	return removed;
 }
 
-/* The stage for receipts.  A hold that has ended needs no violations, since its outcome is
- * replayed. */
+/*
+ * The stage for receipts.  A hold that has ended needs no violations, since its outcome is
+ * replayed.
+ */
 static int64
 prune_receipts(const Span *span)
 {
@@ -263,8 +267,10 @@ settled_before(TimestampTz now)
 	return oldest;
 }
 
-/* Runs a stage from its mark to the cut-off, and moves the mark.  A superuser's is under the name
- * ''. */
+/*
+ * Runs a stage from its mark to the cut-off, and moves the mark.  A superuser's is under the name
+ * ''.
+ */
 static int64
 run_stage(const Stage *stage, const Pruning *pruning, TimestampTz cutoff)
 {
@@ -282,7 +288,8 @@ run_stage(const Stage *stage, const Pruning *pruning, TimestampTz cutoff)
 		GCK_VALUES(operations, name));
 	removed = stage->prune(&span);
 
-	/* The latest snapshot also has the rows that were committed after the transaction's was taken.
+	/*
+	 * The latest snapshot also has the rows that were committed after the transaction's was taken.
 	 */
 	mark = linitial(gck_private_select(
 		psprintf("SELECT least((%s ORDER BY id LIMIT 1), gatecheck.id_bound($4, false))",

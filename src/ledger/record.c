@@ -121,7 +121,8 @@ static const char *const columns[COLUMN_COUNT] = {
 
 static GckTable receipts = GCK_TABLE("receipt", columns);
 
-/* Raises an error that gck_record_lost_key() knows if the record's place in its history is taken.
+/*
+ * Raises an error that gck_record_lost_key() knows if the record's place in its history is taken.
  */
 void
 gck_record_insert(const GckRecord *record)
@@ -444,7 +445,8 @@ scan_once(Relation table, const GckKey *key, bool onward, List **records, bool *
 		/* Only pruning and erasure update a record, and they leave its verdict alone. */
 		bool certain = (tuple->t_data->t_infomask & HEAP_UPDATED) != 0 || (row && is_expiry(row));
 
-		/* Its TOAST values are not read before this: they go with its transaction if that aborts.
+		/*
+		 * Its TOAST values are not read before this: they go with its transaction if that aborts.
 		 */
 		if (!certain && !committed)
 		{

@@ -122,7 +122,8 @@ read_calls(GckKey key, int call, bool onward, List **trail)
 	return true;
 }
 
-/* Reads the trail once, around what is remembered of it.  Returns false if it must be read again.
+/*
+ * Reads the trail once, around what is remembered of it.  Returns false if it must be read again.
  */
 static bool
 try_reading(const GckKey *key, List **trail)

@@ -98,7 +98,8 @@ report(GckMutator *mutator, GckMutation mutation, const GckRequest *request,
 	GckGate gate;
 
 	mutation.proposal = request->text;
-	/* A context of our making may not fit; any other error is the dry run's, and the user's to see.
+	/*
+	 * A context of our making may not fit; any other error is the dry run's, and the user's to see.
 	 */
 	mutation.admission = if_sound(
 		mutation.path ? gck_assess(request, false) : gck_attempt_assess(request, NULL), use);
@@ -109,7 +110,8 @@ report(GckMutator *mutator, GckMutation mutation, const GckRequest *request,
 		owners |= GCK_GATES(GCK_GATE_SCHEMA);
 	owners &= ~GCK_IF_REFUSED;
 
-	/* A row is just as far out of reach if a rule explains why, or a gate_lock_all passes it over.
+	/*
+	 * A row is just as far out of reach if a rule explains why, or a gate_lock_all passes it over.
 	 */
 	if ((owners & GCK_GATES(GCK_GATE_REFERENCE)) &&
 		(gck_admission_reached(mutation.admission) == GCK_GATE_REFERENCE ||
@@ -373,7 +375,8 @@ gatecheck_mutate(PG_FUNCTION_ARGS)
 	request.length = (int) strlen(request.text);
 	request.version = gck_optional_text(fcinfo, 3);
 
-	/* A version that is not enforced may lack a check, and so tell of rows that are not the user's.
+	/*
+	 * A version that is not enforced may lack a check, and so tell of rows that are not the user's.
 	 */
 	version = gck_version_get(request.operation, request.version);
 	if (version->state != GCK_STATE_ENFORCE)

@@ -79,7 +79,8 @@ extern void gck_mutate_string(GckMutator *mutator, const GckPlace *place);
 extern void gck_mutate_type(GckMutator *mutator, const GckPlace *place, const char *kind,
 							const char *value, GckJsonKind type);
 
-/* Both sides of a length's or count's bounds.  A resizer gives NULL for what is too large to send.
+/*
+ * Both sides of a length's or count's bounds.  A resizer gives NULL for what is too large to send.
  */
 typedef const char *(*GckResize)(const GckPlace *place, const GckNode *node, uint32 size);
 extern void gck_mutate_range(GckMutator *mutator, const GckPlace *place, const GckNode *node,

@@ -240,7 +240,8 @@ read_item_call(GckReading *reading, const GckSpan *item, const char *arguments)
 						 gck_read_member(reading, item, arguments));
 }
 
-/* Is the item a request that the application has yet to carry out?  "next" follows it, or is NULL.
+/*
+ * Is the item a request that the application has yet to carry out?  "next" follows it, or is NULL.
  */
 static bool
 awaits_application(GckReading *reading, const GckSpan *item, const GckSpan *next)

@@ -143,8 +143,10 @@ gck_strict_read(GckNode *node)
 						   errhint("Add the condition under \"if\"."));
 }
 
-/* Is it a number or a string that spells one, and perhaps null?  Pydantic may leave out the
- * pattern. */
+/*
+ * Is it a number or a string that spells one, and perhaps null?  Pydantic may leave out the
+ * pattern.
+ */
 static bool
 is_decimal(const GckUnion *choice)
 {

@@ -391,7 +391,8 @@ check_touched(void *unused)
 	if (touched->names == NIL || gck_subtransaction(require_extension, NULL) != NULL)
 		return true;
 
-	/* A worker gets a transaction's commands through several connections; the coordinator checks.
+	/*
+	 * A worker gets a transaction's commands through several connections; the coordinator checks.
 	 */
 	if (gck_citus_is_worker())
 		return true;
@@ -476,7 +477,8 @@ gatecheck_watch_ddl(PG_FUNCTION_ARGS)
 	if (!CALLED_AS_EVENT_TRIGGER(fcinfo))
 		elog(ERROR, "not called as an event trigger");
 
-	/* A restore, known by these two settings, loads contracts before the keys and grants they need.
+	/*
+	 * A restore, known by these two settings, loads contracts before the keys and grants they need.
 	 */
 	if (creating_extension || (!check_function_bodies && namespace_search_path[0] == '\0'))
 		PG_RETURN_VOID();

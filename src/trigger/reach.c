@@ -143,7 +143,8 @@ check_trigger(Reach *reach, Relation table, const Trigger *trigger)
 	Form_pg_proc function = read_function(trigger->tgfoid);
 	const char *detail;
 
-	/* A SECURITY DEFINER function runs as its owner, but must be one that the table's owner chose.
+	/*
+	 * A SECURITY DEFINER function runs as its owner, but must be one that the table's owner chose.
 	 */
 	if (!is_trusted(reach, function->proowner) &&
 		(!function->prosecdef || pg_class_aclcheck(RelationGetRelid(table), function->proowner,
@@ -220,7 +221,8 @@ check_tree(Reach *reach, Oid relid, int events)
 
 	check_stack_depth();
 
-	/* A step's own statement runs on shards, though gate_check asks about the table that it names.
+	/*
+	 * A step's own statement runs on shards, though gate_check asks about the table that it names.
 	 */
 	if (gck_effects_current() != NULL || !gck_citus_is_active())
 		gck_tables_require_local(relid);

@@ -126,7 +126,8 @@ gck_references_find(GckPlans *plans, Relation table)
 	return references;
 }
 
-/* Is the row that this one refers to there?  If so, it is now locked as the trigger would lock it.
+/*
+ * Is the row that this one refers to there?  If so, it is now locked as the trigger would lock it.
  */
 bool
 gck_reference_holds(const GckReference *reference, EState *estate, TupleTableSlot *row)

@@ -174,7 +174,8 @@ estimate_size(PlannerInfo *root, RelOptInfo *rel, Oid view)
 {
 	ListCell *cell;
 
-	/* A table's query runs as a superuser, so USAGE on the server must not be enough to write one.
+	/*
+	 * A table's query runs as a superuser, so USAGE on the server must not be enough to write one.
 	 */
 	if (getExtensionOfObject(RelationRelationId, view) != get_extension_oid("gatecheck", false))
 		ereport(
@@ -219,7 +220,8 @@ sorts_by_id(const RelOptInfo *rel, Oid view, const PathKey *key)
 	return false;
 }
 
-/* The leading sort keys of the user's query that ORDER BY id satisfies.  Neither column has nulls.
+/*
+ * The leading sort keys of the user's query that ORDER BY id satisfies.  Neither column has nulls.
  */
 static List *
 keys_in_id_order(const PlannerInfo *root, const RelOptInfo *rel, Oid view)
@@ -238,7 +240,8 @@ keys_in_id_order(const PlannerInfo *root, const RelOptInfo *rel, Oid view)
 	return keys;
 }
 
-/* For generate_implied_equalities_for_column(): is the member the column whose number is at *arg?
+/*
+ * For generate_implied_equalities_for_column(): is the member the column whose number is at *arg?
  */
 static bool
 is_column(PlannerInfo *root, RelOptInfo *rel, EquivalenceClass *class, EquivalenceMember *member,
@@ -272,8 +275,10 @@ offer_joins(PlannerInfo *root, RelOptInfo *rel, Oid view)
 	}
 }
 
-/* GetForeignPaths: a plain scan, one in the order of time if that is wanted, and look-ups for
- * joins. */
+/*
+ * GetForeignPaths: a plain scan, one in the order of time if that is wanted, and look-ups for
+ * joins.
+ */
 static void
 offer_paths(PlannerInfo *root, RelOptInfo *rel, Oid view)
 {
@@ -300,7 +305,8 @@ offer_paths(PlannerInfo *root, RelOptInfo *rel, Oid view)
 	offer_joins(root, rel, view);
 }
 
-/* SELECT v.<column>, NULL, ... FROM (<query>) AS v, with a null for each column that is not used.
+/*
+ * SELECT v.<column>, NULL, ... FROM (<query>) AS v, with a null for each column that is not used.
  */
 static char *
 select_text(const RelOptInfo *rel, Oid view, List *conditions)
@@ -325,7 +331,8 @@ select_text(const RelOptInfo *rel, Oid view, List *conditions)
 	return sql.data;
 }
 
-/* v.<column> <= $1.  One on the clock bounds the id too: AND v.id <= gatecheck.id_bound($1, true)
+/*
+ * v.<column> <= $1.  One on the clock bounds the id too: AND v.id <= gatecheck.id_bound($1, true)
  */
 static char *
 condition_text(Oid view, const Comparison *comparison, int number)

@@ -69,7 +69,8 @@ write_query(ViewScan *scan, const ForeignScan *plan)
 	scan->sees_all =
 		gck_view_restrict(RelationGetRelid(scan->node->ss.ss_currentRelation), &sql, &parameters);
 
-	/* How long a range of keys takes to scan would let a user find hidden ones, letter by letter.
+	/*
+	 * How long a range of keys takes to scan would let a user find hidden ones, letter by letter.
 	 */
 	foreach(cell, (List *) list_nth(plan->fdw_private, GCK_VIEW_CONDITIONS))
 	{

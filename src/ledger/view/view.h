@@ -9,11 +9,11 @@
  *
  * A foreign table says what it shows in its options, which only the install script sets:
  *
- *	query		A SELECT with the table's columns, and "operation" if that is not one of them.
- *	privileges	A role sees an operation's rows if it holds one of these.
- *	tenant		The query's column with the tenant as stored.  Without it, any tenant's grant will
- *do. indexed		The columns by which rows can be looked up. clock		The column with the time
- *that "id" begins with.  It is searched and sorted by "id".
+ * query           A SELECT with the table's columns, and "operation" if that is not one of them.
+ * privileges      A role sees an operation's rows if it holds one of these.  tenant
+ * The query's column with the tenant as stored.  Without it, any tenant's grant will do. indexed
+ * The columns by which rows can be looked up. clock               The column with the time that
+ * "id" begins with.  It is searched and sorted by "id".
  */
 #ifndef GCK_LEDGER_VIEW_H
 #define GCK_LEDGER_VIEW_H
