@@ -16,7 +16,7 @@
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "parser/parse_relation.h"
-#include "storage/lockdefs.h"
+#include "storage/lock.h"
 #include "utils/array.h"
 #include "utils/fmgroids.h"
 #include "utils/guc.h"
@@ -26,6 +26,7 @@
 #include "utils/rel.h"
 #include "utils/varlena.h"
 
+#include "base/compat.h"
 #include "base/relcache.h"
 #include "citus/cluster.h"
 
@@ -351,6 +352,59 @@ gck_citus_hold_shard(int64 shard)
 	call_citus(&info, "pg_catalog.lock_shard_metadata", Int32GetDatum(ShareLock),
 			   gck_pointer_value(INT8ARRAYOID, ids));
 	AcceptInvalidationMessages();
+}
+
+/* The reference tables that a verdict can rest on, which is all but the fixtures. */
+static const List *
+reference_tables(void)
+{
+	static List *known = NIL;
+	static uint64 known_at = 0;
+	uint64 read_at = generation;
+	MemoryContext caller;
+	List *rows;
+	ListCell *cell;
+
+	if (known_at == generation)
+		return known;
+	rows = gck_private_select(
+		"SELECT logicalrelid::oid FROM pg_dist_partition WHERE repmodel = 't' AND logicalrelid <> $1",
+		GCK_VALUES(gck_value(OIDOID, ObjectIdGetDatum(gck_private_relid("fixture")))));
+	list_free(known);
+	known = NIL;
+	caller = MemoryContextSwitchTo(TopMemoryContext);
+	foreach(cell, rows)
+		known = lappend_oid(known, DatumGetObjectId(((GckValue *) lfirst(cell))->datum));
+	MemoryContextSwitchTo(caller);
+	known_at = read_at;
+	return known;
+}
+
+/*
+ * Raises if this transaction has written a reference table, such as the one of contracts.  Citus
+ * may send a call over another connection than it sent the write, and the call would see the old
+ * rows.
+ */
+void
+gck_citus_require_settled_copies(void)
+{
+	ListCell *cell;
+
+	foreach(cell, reference_tables())
+	{
+		LOCKTAG tag;
+
+		SET_LOCKTAG_RELATION(tag, MyDatabaseId, lfirst_oid(cell));
+		if (gck_lock_is_held(&tag, RowExclusiveLock))
+			ereport(
+				ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("cannot send a call to another node, as this transaction has changed "
+					   "reference table \"%s\"",
+					   get_rel_name(lfirst_oid(cell))),
+				errdetail(
+					"The call might not see the change.  Contracts and grants are in reference tables too."),
+				errhint("Commit the change first."));
+	}
 }
 
 /* The table on this node that is a tenant's shard of another, or a reference table's copy. */

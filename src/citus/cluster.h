@@ -23,6 +23,7 @@ extern const char *gck_citus_no_tenant(void);
 extern int64 gck_citus_ledger_shard(GckValue tenant);
 extern bool gck_citus_is_here(int64 shard);
 extern void gck_citus_hold_shard(int64 shard);
+extern void gck_citus_require_settled_copies(void);
 extern Oid gck_citus_shard_relid(Oid relid, const char *tenant);
 
 /* route.c */

@@ -369,7 +369,7 @@ run_for(FunctionCallInfo fcinfo, PGFunction body, const char *tenant, bool deleg
 {
 	int64 shard = gck_citus_ledger_shard(gck_citus_tenant_value(tenant));
 
-	if (place.tenant && place.shard != shard)
+	if (place.tenant && strcmp(place.tenant, tenant) != 0)
 		refuse_other_tenant(tenant);
 
 	/* A move locks each node in turn.  Locking here and then on another could deadlock with it. */
@@ -384,6 +384,7 @@ run_for(FunctionCallInfo fcinfo, PGFunction body, const char *tenant, bool deleg
 				errmsg("the shard of tenant \"%s\" is not on this node", tenant),
 				errdetail("It may have been moved while the call was on its way."),
 				errhint("Retry the transaction."));
+	gck_citus_require_settled_copies();
 	return delegate(fcinfo, tenant);
 }
 

@@ -29,20 +29,21 @@ enum
 
 #define OF_TENANT GCK_OWNED "AND ($2 IS NULL OR tenant = $2) "
 
+/* The records that a filter names.  One can lack its actor and still have it in its evidence. */
+#define NAMED                                                                                                     \
+	"SELECT id, tenant, operation, key, call, task, task_call FROM gatecheck.receipt WHERE" OF_TENANT             \
+	"AND ($3 IS NULL OR actor = $3 OR id IN (SELECT id FROM gatecheck.evidence WHERE context ->> 'actor' = $3)) " \
+	"AND ($4 IS NULL OR task = $4) AND ($5 IS NULL OR id = ANY ($5))"
+
 /*
  * The ids of the records to forget.  Those are the ones named, and the others that have the same
- * payload: the same call's, a hold's outcomes and predecessors, and observed versions' verdicts.  A
- * record can lack its actor and still have it in its evidence.
+ * payload: the same call's, a hold's outcomes and predecessors, and observed versions' verdicts.
  */
 static GckValue
 find_records(const GckValue *filter)
 {
 	return *(GckValue *) linitial(gck_private_execute(
-		"WITH RECURSIVE named AS ("
-		"  SELECT id, tenant, operation, key, call, task, task_call FROM gatecheck.receipt WHERE" OF_TENANT
-		"  AND ($3 IS NULL OR actor = $3 OR id IN (SELECT id FROM gatecheck.evidence WHERE context ->> 'actor' = $3))"
-		"  AND ($4 IS NULL OR task = $4) AND ($5 IS NULL OR id = ANY ($5))"
-		"), links (id, other) AS ("
+		"WITH RECURSIVE named AS (" NAMED "), links (id, other) AS ("
 		"  SELECT id, other FROM (SELECT id, outcome FROM gatecheck.hold UNION ALL SELECT outcome, id FROM gatecheck.hold) AS l (id, other)"
 		"  WHERE $5 IS NOT NULL AND id IS NOT NULL AND other IS NOT NULL"
 		"), kin AS ("
@@ -177,11 +178,15 @@ forget(PG_FUNCTION_ARGS)
 	PG_RETURN_INT64(erase_records(ids));
 }
 
-/* A shard's node cannot write the fixtures, and only it can tell which records match. */
+/*
+ * A shard's node cannot write the fixtures, so they are erased from here.  Citus cannot run the
+ * recursive query that finds the kin of named receipts.
+ */
 static void
 erase_distributed_fixtures(FunctionCallInfo fcinfo)
 {
 	GckValue filter[FILTER_COUNT];
+	GckValue ids = gck_pointer_value(UUIDARRAYOID, NULL);
 
 	read_filter(fcinfo, filter);
 	if (gck_private_select(
@@ -189,13 +194,18 @@ erase_distributed_fixtures(FunctionCallInfo fcinfo)
 			"AND ($2 IS NULL OR tenant = $2::text) AND receipt IS NOT NULL AND proposal <> ''",
 			2, filter) == NIL)
 		return;
-	if (!filter[ACTOR].isnull || !filter[TASK].isnull || !filter[RECEIPTS].isnull)
+	if (!filter[RECEIPTS].isnull)
 		ereport(
 			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 			errmsg("cannot tell which captured fixtures to erase when the ledger is distributed"),
 			errhint(
-				"Forget the whole tenant, or first drop the fixtures that were captured from its receipts."));
-	erase_fixtures(filter, gck_pointer_value(UUIDARRAYOID, NULL));
+				"Forget the tenant, the actor or the task, or first drop the fixtures that were captured from its receipts."));
+	if (!filter[ACTOR].isnull || !filter[TASK].isnull)
+		ids = *(GckValue *) linitial(gck_private_execute(
+			"WITH named AS MATERIALIZED (" NAMED ") SELECT array_agg(id) FROM gatecheck.receipt "
+			"WHERE id IN (SELECT id FROM named) OR observes IN (SELECT id FROM named)",
+			FILTER_COUNT, filter));
+	erase_fixtures(filter, ids);
 }
 
 PG_FUNCTION_INFO_V1(gatecheck_forget);

@@ -277,13 +277,23 @@ def refusals(c, a, b):
             c, a, 1, 1, f"'{key}'", "action", operation="trial", user="owner"
         )
 
+    neighbour = next(
+        other
+        for other in map(c.tenant, range(100, 1000))
+        if c.shard_of(other)[0] == c.shard_of(a)[0]
+    )
     expect(
         "a function cannot leave them either",
         (run(read("SELECT everyone()")), "0A000...cannot read table"),
         (run(effect("SELECT raise_limits()")), "0A000...limits"),
-        (
-            run(effect(f"SELECT gate_admit('refund', '{refund(8, 1)}', '{c.context(b)}', 'in')")),
-            "0A000...within a call",
+        *(
+            (
+                run(
+                    effect(f"SELECT gate_admit('refund', '{refund(8, 1)}', '{c.context(t)}', 'in')")
+                ),
+                "0A000...within a call",
+            )
+            for t in (b, neighbour)
         ),
     )
     expect(
@@ -457,15 +467,56 @@ def versions(c, a, b):
     )
 
 
+def uncommitted(c, a, b):
+    def after(change, node):
+        c.sql("BEGIN", node=node)
+        c.sql(change, node=node)
+        got = admit(c, a, 0, 50, "'mine'", "action, code", user="owner", node=node)
+        c.sql("ROLLBACK", node=node)
+        return got
+
+    home, away = c.shard_of(a)[1], c.shard_of(b)[1]
+    retire = "SELECT gate_set_state('refund', '1', 'retired')"
+    lower = "UPDATE limits SET most = 1"
+    refused = "0A000...has changed reference table"
+    expect(
+        "a call sees its transaction's changes to contracts and reference tables, or raises",
+        (after(retire, home), "reject|unsupported_version"),
+        (after(lower, home), "hold_for_review|..."),
+        *((after(change, node), refused) for change in (retire, lower) for node in (0, away)),
+        (after("SELECT define_refund('3')", 0), refused),
+        (after(f"SAVEPOINT s; {retire}; ROLLBACK TO s", 0), "commit|"),
+    )
+
+
 def erasure(c, a, b):
     def count(view, condition="true"):
         return c.value(f"SELECT count(*) > 0 FROM {view} WHERE {condition}")
+
+    def erased(**named):
+        arguments = ", ".join(f"{name} => '{value}'" for name, value in named.items())
+        c.sql(f"SELECT gate_forget({arguments})")
+        return c.value("SELECT name FROM gate_fixtures WHERE proposal = '' ORDER BY name")
+
+    for tenant, name in (a, "ann"), (b, "bob"), (b, "cy"):
+        [[receipt]] = c.sql(
+            "SELECT id FROM gate_admit('refund', $1, $2, task => $3)",
+            *(refund(2, 99), c.context(tenant, name), name),
+        )
+        c.sql("SELECT gate_capture($1, $2)", receipt, name)
+    expect(
+        "forgetting an actor or a task erases its fixtures, and no others",
+        (erased(tenant=b, actor="ann"), ""),
+        (erased(actor="ann"), "ann"),
+        (erased(task="bob"), "ann\nbob"),
+    )
+    c.sql("SELECT gate_drop_fixture('refund', name) FROM unnest('{ann, bob, cy}'::text[]) AS name")
 
     rejected = admit(c, a, 2, 99, "'captured'", "id")
     expect(
         "erasure and pruning reach every shard",
         (c.value("SELECT gate_capture($1, 'one') IS NULL", rejected), "f"),
-        (c.value("SELECT gate_forget(actor => 'bot')"), "0A000...fixtures"),
+        (c.value("SELECT gate_forget(receipts => ARRAY[$1::uuid])", rejected), "0A000...fixtures"),
         (c.value("SELECT gate_forget($1) > 0", a), "t"),
         (c.value("SELECT context FROM gate_fixtures"), "{}"),
         (count("gate_history", f"tenant = '{a}' AND actor = 'bot'"), "f"),
@@ -507,6 +558,7 @@ def run(tenant_type):
             guards,
             corners,
             versions,
+            uncommitted,
             erasure,
         ):
             part(c, a, b)
