@@ -36,6 +36,7 @@ SELECT p.oid::regproc::text COLLATE "C" AS object, format('SELECT %s(%s)', p.oid
     FROM unnest(p.proargtypes::oid[], p.proargnames) WITH ORDINALITY AS a (type, name, place)
     WHERE place <= p.pronargs - p.pronargdefaults)) AS statement
 FROM members JOIN pg_proc AS p ON classid = 'pg_proc'::regclass AND objid = p.oid
+    AND 'internal'::regtype <> ALL (p.proargtypes::oid[])
 UNION ALL
 SELECT objid::regclass::text, format('SELECT t FROM %s AS t', objid::regclass)
 FROM members WHERE classid = 'pg_class'::regclass;

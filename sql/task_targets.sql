@@ -99,7 +99,10 @@ SELECT send('charge', 'c', '{"n": 1}', '{"id": 1, "n": 9}');
 SELECT r.code FROM gate_holds AS h, gate_approve(h.id, 'ann', proposal => '{"n": 2}') AS r WHERE h.task = 'c';
 
 -- Equal values are one target, inside a row value too, and in whatever time zone a version was defined.
+SELECT EXISTS (SELECT FROM pg_collation WHERE collprovider = 'i') AS has_icu \gset
+\if :has_icu
 CREATE COLLATION loose (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+\endif
 CREATE TABLE slots (at timestamptz, size numeric, PRIMARY KEY (at, size));
 INSERT INTO slots VALUES ('2030-01-01 10:00Z', 1.0);
 CREATE FUNCTION twice(step gate_step, first text, second text) RETURNS text LANGUAGE plpgsql SET timezone = 'UTC' AS $$
@@ -116,7 +119,7 @@ BEGIN
 END $$;
 SELECT twice(gate_lock('r', 'slots', 'r.size = p.n', 'true'), '{"n": 1}', '{"n": 1, "s": ""}');
 SELECT twice(gate_target($$('2030-01-01 10:00Z'::timestamptz, p.n)$$), '{"n": 1}', '{"n": 1, "s": ""}');
-SELECT twice(gate_target('(p.s COLLATE loose, p.n)'), '{"s": "a"}', '{"s": "A"}');
+SELECT NOT :'has_icu' OR twice(gate_target('(p.s COLLATE loose, p.n)'), '{"s": "a"}', '{"s": "A"}') = 'commit, already_done, commit';
 SELECT twice(gate_target($$p.n * CASE p.s WHEN 'h' THEN interval '24 hours' ELSE '1 day' END$$), '{"n": 1}', '{"n": 1, "s": "h"}');
 
 -- A task that is spent does not look at the target, so its reply must not deny an earlier effect.
