@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "utils/array.h"
 
 #include "base/arguments.h"
 #include "catalog/privilege.h"
@@ -35,24 +36,51 @@ enum
 	"AND ($3 IS NULL OR actor = $3 OR id IN (SELECT id FROM gatecheck.evidence WHERE context ->> 'actor' = $3)) " \
 	"AND ($4 IS NULL OR task = $4) AND ($5 IS NULL OR id = ANY ($5))"
 
+/* Runs a query of ids, and returns them as an array. */
+static GckValue
+gather_ids(const char *query, int count, const GckValue *parameters)
+{
+	return *(GckValue *) linitial(gck_private_execute(
+		psprintf(
+			"WITH found (id) AS MATERIALIZED (%s) SELECT coalesce(array_agg(id), '{}') FROM found",
+			query),
+		count, parameters));
+}
+
+/* How many ids an array has. */
+static int
+count_ids(GckValue ids)
+{
+	const ArrayType *array = gck_value_pointer(ids);
+
+	return ArrayGetNItems(ARR_NDIM(array), ARR_DIMS(array));
+}
+
 /*
  * The ids of the records to forget.  Those are the ones named, and the others that have the same
  * payload: the same call's, a hold's outcomes and predecessors, and observed versions' verdicts.
+ * Holds are followed a step at a time, since Citus runs no recursive query on the ledger.
  */
 static GckValue
 find_records(const GckValue *filter)
 {
-	return *(GckValue *) linitial(gck_private_execute(
-		"WITH RECURSIVE named AS (" NAMED "), links (id, other) AS ("
-		"  SELECT id, other FROM (SELECT id, outcome FROM gatecheck.hold UNION ALL SELECT outcome, id FROM gatecheck.hold) AS l (id, other)"
-		"  WHERE $5 IS NOT NULL AND id IS NOT NULL AND other IS NOT NULL"
-		"), kin AS ("
-		"  SELECT id FROM named"
-		"  UNION SELECT r.id FROM named JOIN gatecheck.receipt AS r USING (key, tenant, operation, call) WHERE $5 IS NOT NULL"
-		"  UNION SELECT r.id FROM named JOIN gatecheck.receipt AS r USING (task, tenant, operation, task_call) WHERE $5 IS NOT NULL"
-		"  UNION SELECT other FROM kin JOIN links USING (id)"
-		") SELECT ARRAY(TABLE kin UNION SELECT id FROM gatecheck.receipt WHERE observes IN (TABLE kin))",
-		FILTER_COUNT, filter));
+	GckValue ids = gather_ids(
+		"WITH named AS MATERIALIZED (" NAMED ") SELECT id FROM named"
+		" UNION SELECT r.id FROM named JOIN gatecheck.receipt AS r USING (key, tenant, operation, call) WHERE $5 IS NOT NULL"
+		" UNION SELECT r.id FROM named JOIN gatecheck.receipt AS r USING (task, tenant, operation, task_call) WHERE $5 IS NOT NULL",
+		FILTER_COUNT, filter);
+
+	for (int known = 0; !filter[RECEIPTS].isnull && count_ids(ids) > known;)
+	{
+		known = count_ids(ids);
+		ids = gather_ids(
+			"SELECT unnest($1) UNION SELECT id FROM gatecheck.hold WHERE outcome = ANY ($1)"
+			" UNION SELECT outcome FROM gatecheck.hold WHERE id = ANY ($1) AND outcome IS NOT NULL",
+			GCK_VALUES(ids));
+	}
+	return gather_ids(
+		"SELECT unnest($1) UNION SELECT id FROM gatecheck.receipt WHERE observes IN (SELECT unnest($1))",
+		GCK_VALUES(ids));
 }
 
 /* Denies the waiting holds among these records.  Returns false if there were none. */
@@ -178,15 +206,11 @@ forget(PG_FUNCTION_ARGS)
 	PG_RETURN_INT64(erase_records(ids));
 }
 
-/*
- * A shard's node cannot write the fixtures, so they are erased from here.  Citus cannot run the
- * recursive query that finds the kin of named receipts.
- */
+/* A shard's node cannot write the fixtures, so they are erased from here. */
 static void
 erase_distributed_fixtures(FunctionCallInfo fcinfo)
 {
 	GckValue filter[FILTER_COUNT];
-	GckValue ids = gck_pointer_value(UUIDARRAYOID, NULL);
 
 	read_filter(fcinfo, filter);
 	if (gck_private_select(
@@ -194,18 +218,7 @@ erase_distributed_fixtures(FunctionCallInfo fcinfo)
 			"AND ($2 IS NULL OR tenant = $2::text) AND receipt IS NOT NULL AND proposal <> ''",
 			2, filter) == NIL)
 		return;
-	if (!filter[RECEIPTS].isnull)
-		ereport(
-			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-			errmsg("cannot tell which captured fixtures to erase when the ledger is distributed"),
-			errhint(
-				"Forget the tenant, the actor or the task, or first drop the fixtures that were captured from its receipts."));
-	if (!filter[ACTOR].isnull || !filter[TASK].isnull)
-		ids = *(GckValue *) linitial(gck_private_execute(
-			"WITH named AS MATERIALIZED (" NAMED ") SELECT array_agg(id) FROM gatecheck.receipt "
-			"WHERE id IN (SELECT id FROM named) OR observes IN (SELECT id FROM named)",
-			FILTER_COUNT, filter));
-	erase_fixtures(filter, ids);
+	erase_fixtures(filter, find_records(filter));
 }
 
 PG_FUNCTION_INFO_V1(gatecheck_forget);

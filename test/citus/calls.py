@@ -516,9 +516,9 @@ def erasure(c, a, b):
     expect(
         "erasure and pruning reach every shard",
         (c.value("SELECT gate_capture($1, 'one') IS NULL", rejected), "f"),
-        (c.value("SELECT gate_forget(receipts => ARRAY[$1::uuid])", rejected), "0A000...fixtures"),
-        (c.value("SELECT gate_forget($1) > 0", a), "t"),
+        (c.value("SELECT gate_forget(receipts => ARRAY[$1::uuid])", rejected), "1"),
         (c.value("SELECT context FROM gate_fixtures"), "{}"),
+        (c.value("SELECT gate_forget($1) > 0", a), "t"),
         (count("gate_history", f"tenant = '{a}' AND actor = 'bot'"), "f"),
         (count("gate_history", "actor = 'bot'"), "t"),
         (c.value("SELECT gate_forget(actor => 'bot') > 0", node=1), "t"),

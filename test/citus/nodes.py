@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import subprocess
+import time
 from pathlib import Path
 
 from libpq import Error
@@ -134,7 +135,12 @@ class Cluster(contextlib.ExitStack):
 
     def move(self, tenant, to, mode="block_writes"):
         shard, at = self.shard_of(tenant)
-        self.sql("CALL citus_cleanup_orphaned_resources()", user="postgres")
+        # Citus passes over a shard that anything has open, and then refuses to move it back.
+        for _ in range(100):
+            self.sql("CALL citus_cleanup_orphaned_resources()", user="postgres")
+            if not self.sql("SELECT 1 FROM pg_dist_cleanup", user="postgres"):
+                break
+            time.sleep(0.1)
         self.sql(
             "SELECT citus_move_shard_placement($1, $2, 5432, $3, 5432, $4)",
             *(shard, self.host(at), self.host(to), mode),
