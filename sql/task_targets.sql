@@ -99,7 +99,7 @@ SELECT send('charge', 'c', '{"n": 1}', '{"id": 1, "n": 9}');
 SELECT r.code FROM gate_holds AS h, gate_approve(h.id, 'ann', proposal => '{"n": 2}') AS r WHERE h.task = 'c';
 
 -- Equal values are one target, inside a row value too, and in whatever time zone a version was defined.
-SELECT EXISTS (SELECT FROM pg_collation WHERE collprovider = 'i') AS has_icu \gset
+SELECT EXISTS (SELECT FROM pg_collation WHERE collname = 'und-x-icu') AS has_icu \gset
 \if :has_icu
 CREATE COLLATION loose (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
 \endif

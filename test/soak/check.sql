@@ -87,8 +87,11 @@ CREATE VIEW fault."a transaction that was rolled back left no receipt" AS
 SELECT t.* FROM told AS t JOIN receipt AS r ON r.id = t.receipt
 WHERE rolled_back AND NOT replayed AND t.code IS DISTINCT FROM 'hold_expired';
 
+-- While an operation is paused, an approval is turned away and the hold goes on waiting.
 CREATE VIEW fault."a hold has one outcome" AS
-SELECT hold FROM acknowledged WHERE hold IS NOT NULL GROUP BY hold HAVING count(DISTINCT receipt) > 1;
+SELECT hold, array_agg(concat_ws(' ', operation, how, action, code, replayed) ORDER BY answer)
+FROM acknowledged WHERE hold IS NOT NULL AND code IS DISTINCT FROM 'unsupported_version'
+GROUP BY hold HAVING count(DISTINCT receipt) > 1;
 
 CREATE VIEW fault."each large amount was approved" AS
 SELECT * FROM effect AS e
