@@ -118,6 +118,8 @@ def work_on(task, calls, client):
     if rng.random() < 0.3:
         atomic = rng.random() < 0.3
         how = "atomic task" if atomic else "task response"
+        # Three calls seldom all pass, and a short run must see some atomic response commit.
+        calls = calls[: rng.randint(1, 3)] if atomic else calls
         yield from client.submit(
             how, calls, RESPONSE_IN_TASK, response_of(calls), task, str(atomic)
         )
