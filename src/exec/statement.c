@@ -100,6 +100,16 @@ analyze_targets(GckAnalysis *analysis, const PlannedStmt *plan, CmdType command)
 		gck_analyze_target(analysis, table, command);
 		table_close(table, NoLock);
 	}
+
+	/* A write through a partitioned table lists only partitions, and may move rows to others. */
+	foreach(cell, plan->rtable)
+	{
+		const RangeTblEntry *entry = lfirst_node(RangeTblEntry, cell);
+
+		if (entry->inh && entry->relkind == RELKIND_PARTITIONED_TABLE &&
+			entry->rellockmode == RowExclusiveLock)
+			analysis->imposed = GCK_IMPOSE_ALL;
+	}
 }
 
 /* Plans and analyzes one rewritten query, and checks the role's privileges for it. */
