@@ -159,6 +159,33 @@ BEGIN
 END $$;
 SELECT ident FROM cached ORDER BY 1;
 
+-- A connection that goes round more contracts than fit still finds most of those that do.
+DO $$
+BEGIN
+    FOR i IN 10 .. 59 LOOP
+        CALL define('op ' || i, 'SELECT 1 AS n');
+    END LOOP;
+END $$;
+CREATE FUNCTION found_in_cache(first int, last int) RETURNS int LANGUAGE plpgsql AS $$
+DECLARE
+    hits int := 0;
+BEGIN
+    FOR i IN first .. last LOOP
+        hits := hits + count(*) FROM cached WHERE ident = 'op ' || i;
+        PERFORM send('op ' || i);
+    END LOOP;
+    RETURN hits;
+END $$;
+\c
+SELECT found_in_cache(10, 39);
+SELECT set_config('gatecheck.cache_size', sum(total_bytes) / 1024 || 'kB', false) IS NULL
+FROM pg_backend_memory_contexts WHERE ident LIKE 'op %' AND name = 'gatecheck cache';
+SELECT lap, found_in_cache(10, 59) BETWEEN 20 AND 40 AS some FROM generate_series(1, 3) AS lap;
+
+-- Those that it then settles on take the others' place.
+SELECT count(found_in_cache(45, 59)) FROM generate_series(1, 2);
+SELECT found_in_cache(45, 59);
+
 SET client_min_messages = warning;
 DROP EXTENSION gatecheck CASCADE;
 DROP FOREIGN DATA WRAPPER wrapper CASCADE;
