@@ -381,6 +381,21 @@ read_contains(const Reading *r)
 	r->node->array.contains_evaluates = r->draft >= GCK_DRAFT_2020;
 }
 
+/* The most names that "properties" and "required" have between them.  Either may be malformed. */
+static uint32
+count_names(GckJson described, GckJson required)
+{
+	uint32 count = described.kind == GCK_JSON_OBJECT ? gck_json_count(described) : 0;
+
+	if (required.kind != GCK_JSON_ARRAY)
+		return count;
+	for (GckChildren each = gck_children(required); gck_children_next(&each);)
+		count +=
+			each.value.kind != GCK_JSON_STRING ||
+			gck_json_member(described, each.value.data, each.value.len).kind == GCK_JSON_ABSENT;
+	return count;
+}
+
 /* Finds or adds a property.  The first makes room for all that the node names. */
 static GckProperty *
 property(const Reading *r, GckJson name)
@@ -390,10 +405,7 @@ property(const Reading *r, GckJson name)
 
 	if (rules->properties == NULL)
 	{
-		GckJson described = sibling(r, "properties");
-		GckJson required = sibling(r, "required");
-		uint32 most = (described.kind == GCK_JSON_OBJECT ? gck_json_count(described) : 0) +
-					  (required.kind == GCK_JSON_ARRAY ? gck_json_count(required) : 0);
+		uint32 most = count_names(sibling(r, "properties"), sibling(r, "required"));
 
 		rules->properties = palloc0(mul_size(most, sizeof(GckProperty)));
 		gck_name_set_init(&rules->names, most);
