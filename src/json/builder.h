@@ -1,9 +1,9 @@
 /*
  * builder.h
- *		Building the small jsonb documents that receipts and evidence carry.
+ *		Building the jsonb documents that receipts and evidence carry.
  *
- * Start from a zeroed builder.  "key" is NULL for the root and for an array's elements.  Nothing
- * is copied until the document is finished.
+ * Start from a zeroed builder.  "key" is NULL for the root and for an array's elements.  Strings
+ * and values from other documents are not copied until their container is closed.
  */
 #ifndef GCK_JSON_BUILDER_H
 #define GCK_JSON_BUILDER_H
@@ -12,8 +12,7 @@
 
 typedef struct GckBuilder
 {
-	JsonbParseState *state;
-	JsonbValue *last;
+	struct GckOpenContainer *state; /* the innermost; NULL before the root, and after it */
 } GckBuilder;
 
 extern void gck_build_object(GckBuilder *builder, const char *key);

@@ -7,8 +7,8 @@
 #include "json/convert.h"
 
 /* The result points into the same jsonb.  An absent value becomes null. */
-JsonbValue
-gck_json_to_value(GckJson value)
+static JsonbValue
+to_value(GckJson value)
 {
 	JsonbValue result = {.type = jbvNull};
 
@@ -45,7 +45,7 @@ gck_json_to_value(GckJson value)
 Jsonb *
 gck_json_to_jsonb(GckJson value)
 {
-	JsonbValue result = gck_json_to_value(value);
+	JsonbValue result = to_value(value);
 
 	return JsonbValueToJsonb(&result);
 }

@@ -7,7 +7,6 @@
 
 #include "json/value.h"
 
-extern JsonbValue gck_json_to_value(GckJson value);
 extern Jsonb *gck_json_to_jsonb(GckJson value);
 extern char *gck_json_to_cstring(GckJson value);
 
