@@ -8,6 +8,8 @@
  */
 #include "postgres.h"
 
+#include "utils/memutils.h"
+
 #include "schema/applied.h"
 #include "schema/expected.h"
 #include "schema/explain.h"
@@ -33,6 +35,9 @@ typedef struct Report
 	bool contract;
 	List *violations;
 	bool has_limit; /* the list says why the run was stopped */
+
+	MemoryContext memory;  /* the caller's, for the list */
+	MemoryContext scratch; /* for finding the words, which takes far more than keeping them */
 } Report;
 
 static void explain_value(Report *report, GckApplied *set, const Path *path);
@@ -90,6 +95,29 @@ gck_explain_limit(GckLimit limit, const char *path)
 	return gck_violation("too_complex", path, "takes too much work to validate");
 }
 
+/* Adds a copy of a violation, whose code is a constant, to the list. */
+static void
+keep(Report *report, const GckViolation *violation)
+{
+	MemoryContext caller = MemoryContextSwitchTo(report->memory);
+	GckViolation *copy =
+		gck_violation(violation->code, pstrdup(violation->path), pstrdup(violation->detail));
+
+	if (violation->schema_path)
+		copy->schema_path = pstrdup(violation->schema_path);
+	report->violations = lappend(report->violations, copy);
+	MemoryContextSwitchTo(caller);
+}
+
+/* Returns from the scratch context, and empties it unless the caller was in it already. */
+static void
+leave_scratch(Report *report, MemoryContext caller)
+{
+	MemoryContextSwitchTo(caller);
+	if (caller != report->scratch)
+		MemoryContextReset(report->scratch);
+}
+
 /* The innermost value that was being looked at gets the blame for a pattern. */
 static void
 note_limit(Report *report, const Path *path)
@@ -100,9 +128,8 @@ note_limit(Report *report, const Path *path)
 		list_length(report->violations) >= GCK_MAX_VIOLATIONS)
 		return;
 	report->has_limit = true;
-	report->violations = lappend(
-		report->violations,
-		gck_explain_limit(limit, pointer_to(report, limit == GCK_LIMIT_PATTERN ? path : NULL)));
+	keep(report,
+		 gck_explain_limit(limit, pointer_to(report, limit == GCK_LIMIT_PATTERN ? path : NULL)));
 }
 
 /* Is the same violation among the latest ones? */
@@ -137,7 +164,7 @@ add_violation(Report *report, const GckApplication *entry, const char *keyword, 
 	if (!report->contract)
 		violation->schema_path = gck_node_location(entry->node, keyword);
 	if (!report->contract || !is_repeated(report, violation))
-		report->violations = lappend(report->violations, violation);
+		keep(report, violation);
 	gck_run_spend(report->run,
 				  VIOLATION_STEPS + (int64) (strlen(violation->path) + strlen(detail)) / 8);
 }
@@ -382,12 +409,14 @@ static void
 explain_undescribed(Report *report, const GckApplied *set, const GckApplication *closer,
 					const Path *path)
 {
+	MemoryContext caller = MemoryContextSwitchTo(report->scratch);
 	List *nodes = NIL;
 
 	for (int i = 0; i < set->count; i++)
 		nodes = lappend(nodes, unconstify(GckNode *, set->entries[i].node));
 	add_violation(report, closer, NULL, path, "additionalProperties",
 				  gck_expected_properties(nodes));
+	leave_scratch(report, caller);
 }
 
 /* Reports a value's own violations, and then its children's. */
@@ -395,6 +424,7 @@ static void
 explain_value(Report *report, GckApplied *set, const Path *path)
 {
 	const GckApplication *closer = gck_applied_closer(set);
+	MemoryContext caller = MemoryContextSwitchTo(report->scratch);
 	GckChildren each;
 
 	for (int i = 0; i < set->count && !is_finished(report); i++)
@@ -403,6 +433,7 @@ explain_value(Report *report, GckApplied *set, const Path *path)
 			explain_entry(report, &set->entries[i], set->value, path);
 	}
 	note_limit(report, path);
+	leave_scratch(report, caller);
 	if (set->count == 0 || !(GCK_KIND(set->value.kind) & GCK_CONTAINERS))
 		return;
 
@@ -422,7 +453,9 @@ explain_value(Report *report, GckApplied *set, const Path *path)
 List *
 gck_explain(GckRun *run, const GckSchema *schema, const GckNode *node, GckJson value, bool failed)
 {
-	Report report = {run, schema->contract, NIL};
+	Report report = {run, schema->contract, .memory = CurrentMemoryContext,
+					 .scratch = AllocSetContextCreate(CurrentMemoryContext, "gatecheck explain",
+													  ALLOCSET_DEFAULT_SIZES)};
 	GckApplication top = {node};
 	GckApplied set;
 
@@ -433,5 +466,6 @@ gck_explain(GckRun *run, const GckSchema *schema, const GckNode *node, GckJson v
 	note_limit(&report, NULL);
 	if (failed && report.violations == NIL)
 		add_violation(&report, &top, NULL, NULL, "false", "must match the schema");
+	MemoryContextDelete(report.scratch);
 	return report.violations;
 }

@@ -113,6 +113,8 @@ gatecheck_violations(PG_FUNCTION_ARGS)
 		bool nulls[lengthof(values)] = {false};
 
 		tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
+		for (size_t i = 0; i < lengthof(values); i++)
+			pfree(DatumGetPointer(values[i]));
 	}
 	return (Datum) 0;
 }
