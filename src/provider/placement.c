@@ -13,6 +13,7 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "utils/memutils.h"
 
 #include "admit/inspect.h"
 #include "provider/placement.h"
@@ -307,15 +308,12 @@ place_unchanged(Placer *placer, GckCallState *call)
 	return false;
 }
 
-/* A changed call goes to the history on its target, as a trial without locks finds that. */
+/* Places a call by the target that its trial found, if a history has that. */
 static bool
-place_by_target(Placer *placer, GckCallState *call)
+place_tried(Placer *placer, GckCallState *call, const GckAdmission *trial)
 {
-	const GckAdmission *trial = call->request.refusal ? NULL : gck_assess(&call->request, false);
 	ListCell *cell;
 
-	if (trial == NULL)
-		return false;
 	call->located = gck_admission_record(trial)->targets != NULL;
 	call->placement.earlier = gck_task_obstacle(trial, placer->latest);
 	if (call->placement.earlier)
@@ -336,6 +334,27 @@ place_by_target(Placer *placer, GckCallState *call)
 			return repair(placer, call, history);
 	}
 	return false;
+}
+
+/* A changed call goes to the history on its target, as a trial without locks finds that. */
+static bool
+place_by_target(Placer *placer, GckCallState *call)
+{
+	MemoryContext scratch;
+	MemoryContext caller;
+	const GckAdmission *trial;
+	bool placed;
+
+	if (call->request.refusal)
+		return false;
+	scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "gatecheck trial", ALLOCSET_DEFAULT_SIZES);
+	caller = MemoryContextSwitchTo(scratch);
+	trial = gck_assess(&call->request, false);
+	MemoryContextSwitchTo(caller);
+	placed = place_tried(placer, call, trial);
+	MemoryContextDelete(scratch);
+	return placed;
 }
 
 /* The offered history that suits a call best: one that is bound to no row and needs no reviewer. */

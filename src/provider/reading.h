@@ -41,7 +41,7 @@ extern const GckSpan *gck_read_typed(GckReading *reading, const GckSpan *object,
 									 GckJsonKind kind);
 
 /* A member's string, cut to a length that suits a name or a detail.  NULL if it is no string. */
-extern const char *gck_read_string(GckReading *reading, const GckSpan *object, const char *name);
+extern char *gck_read_string(GckReading *reading, const GckSpan *object, const char *name);
 
 /* Is the member this string? */
 extern bool gck_read_is(GckReading *reading, const GckSpan *object, const char *name,

@@ -65,13 +65,10 @@ unquote(const char *text, int len, char mark, int *result_len)
 	}
 }
 
-/* Is a key this name, which is in camelCase if it has several words? */
+/* Are these bytes this name, which is in camelCase if it has several words? */
 static bool
-key_is(const GckReading *reading, const GckSpan *key, const char *name)
+spells_name(const GckReading *reading, const char *c, int len, const char *name)
 {
-	int len = key->len - 2;
-	const char *c = memchr(key->text, '\\', key->len) ? unquote(key->text, key->len, '\\', &len)
-													  : key->text + 1;
 	const char *end = c + len;
 
 	for (; *name != '\0' && c < end; name++, c++)
@@ -83,6 +80,22 @@ key_is(const GckReading *reading, const GckSpan *key, const char *name)
 			return false;
 	}
 	return *name == '\0' && c == end;
+}
+
+/* The same for a key, which may have escapes. */
+static bool
+key_is(const GckReading *reading, const GckSpan *key, const char *name)
+{
+	char *decoded;
+	int len;
+	bool same;
+
+	if (memchr(key->text, '\\', key->len) == NULL)
+		return spells_name(reading, key->text + 1, key->len - 2, name);
+	decoded = unquote(key->text, key->len, '\\', &len);
+	same = spells_name(reading, decoded, len, name);
+	pfree(decoded);
+	return same;
 }
 
 /* Rejects a response that two readers could read differently. */
@@ -126,27 +139,34 @@ gck_read_typed(GckReading *reading, const GckSpan *object, const char *name, Gck
 }
 
 /* A member's string, decoded and cut short. */
-const char *
+char *
 gck_read_string(GckReading *reading, const GckSpan *object, const char *name)
 {
 	const GckSpan *member = gck_read_member(reading, object, name);
 	char *string;
+	char *start;
 	int len;
 
 	if (member == NULL || member->kind != GCK_JSON_STRING)
 		return NULL;
 	string = unquote(member->text, member->len, '\\', &len);
-	string[pg_mbcliplen(string, len, MAX_STRING)] = '\0';
-	return string;
+	if (member->len <= MAX_STRING)
+		return string;
+	start = pnstrdup(string, pg_mbcliplen(string, len, MAX_STRING));
+	pfree(string);
+	return start;
 }
 
 /* Is the member this string? */
 bool
 gck_read_is(GckReading *reading, const GckSpan *object, const char *name, const char *string)
 {
-	const char *found = gck_read_string(reading, object, name);
+	char *found = gck_read_string(reading, object, name);
+	bool same = found != NULL && strcmp(found, string) == 0;
 
-	return found != NULL && strcmp(found, string) == 0;
+	if (found != NULL)
+		pfree(found);
+	return same;
 }
 
 /* Is the member there, and not an empty string? */
