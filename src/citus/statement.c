@@ -13,9 +13,6 @@
 #include "catalog/pg_constraint.h"
 #include "executor/executor.h"
 #include "nodes/nodeFuncs.h"
-#include "parser/analyze.h"
-#include "parser/parse_relation.h"
-#include "rewrite/rewriteManip.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
@@ -23,6 +20,7 @@
 #include "base/compat.h"
 #include "citus/cluster.h"
 #include "exec/plan_set.h"
+#include "exec/retarget.h"
 
 /* A stale plan may still be running, so it is freed only with the statement: after so many. */
 #define MAX_REPLACED 64
@@ -45,16 +43,6 @@ struct GckSharded
 	int replaced;
 };
 
-/* Appends to a list every level of a query. */
-static bool
-collect_queries(Node *node, void *queries)
-{
-	if (node == NULL || !IsA(node, Query))
-		return expression_tree_walker(node, collect_queries, queries);
-	*(List **) queries = lappend(*(List **) queries, node);
-	return query_tree_walker((Query *) node, collect_queries, queries, 0);
-}
-
 /* Does this entry name a table that has shards? */
 static bool
 is_managed(const RangeTblEntry *entry)
@@ -66,15 +54,13 @@ is_managed(const RangeTblEntry *entry)
 GckSharded *
 gck_citus_shard_statement(GckPlans *plans, List *rewritten, const char *source, bool keyed)
 {
-	List *queries = NIL;
 	bool managed = false;
 	GckSharded *sharded;
 	MemoryContext caller;
 	ListCell *level;
 	ListCell *cell;
 
-	collect_queries((Node *) rewritten, &queries);
-	foreach(level, queries)
+	foreach(level, gck_query_levels((Node *) rewritten))
 	{
 		Query *query = lfirst(level);
 
@@ -105,79 +91,16 @@ gck_citus_shard_statement(GckPlans *plans, List *rewritten, const char *source, 
 	return sharded;
 }
 
-/* A set of columns, numbered as privileges number them, in the shard's numbers. */
-static Bitmapset *
-map_columns(const Bitmapset *columns, const AttrMap *map)
-{
-	const int offset = FirstLowInvalidHeapAttributeNumber;
-	Bitmapset *mapped = NULL;
-
-	for (int i = bms_next_member(columns, -1); i >= 0; i = bms_next_member(columns, i))
-		mapped = bms_add_member(mapped, i + offset > 0 ? map->attnums[i + offset - 1] - offset : i);
-	return mapped;
-}
-
-/* Makes the assignments of an INSERT or an UPDATE name the shard's columns. */
-static void
-map_assignments(const List *assignments, const AttrMap *map)
-{
-	ListCell *cell;
-
-	foreach(cell, assignments)
-	{
-		TargetEntry *entry = lfirst(cell);
-
-		if (!entry->resjunk)
-			entry->resno = map->attnums[entry->resno - 1];
-	}
-}
-
-/*
- * Puts the shard in the place of one table.  Only the table may have dropped columns, or only it.
- */
+/* Puts the shard in the place of one table. */
 static void
 use_shard(Query *query, int varno)
 {
-	RangeTblEntry *entry = list_nth(query->rtable, varno - 1);
-	Relation table = table_open(entry->relid, AccessShareLock);
+	const RangeTblEntry *entry = list_nth(query->rtable, varno - 1);
 	Relation shard = table_open(gck_citus_shard_relid(entry->relid, gck_citus_place_tenant()),
 								entry->rellockmode);
-	AttrMap *map = build_attrmap_by_name(RelationGetDescr(shard), RelationGetDescr(table), false);
-	RTEPermissionInfo *needs;
-	bool whole_row;
 
-	*query = *(Query *) map_variable_attnos((Node *) query, varno, 0, map, shard->rd_rel->reltype,
-											&whole_row);
-	if (varno == query->resultRelation)
-	{
-		map_assignments(query->targetList, map);
-		map_assignments(query->onConflict ? query->onConflict->onConflictSet : NIL, map);
-	}
-	if (query->onConflict && varno == query->onConflict->exclRelIndex)
-		query->onConflict->exclRelTlist = BuildOnConflictExcludedTargetlist(shard, varno);
-
-	entry = list_nth(query->rtable, varno - 1);
-#if PG_VERSION_NUM >= 160000
-	needs = entry->perminfoindex ? getRTEPermissionInfo(query->rteperminfos, entry)
-								 : makeNode(RTEPermissionInfo);
-#else
-	needs = entry;
-#endif
-	entry->relid = needs->relid = RelationGetRelid(shard);
-	needs->selectedCols = map_columns(needs->selectedCols, map);
-	needs->insertedCols = map_columns(needs->insertedCols, map);
-	needs->updatedCols = map_columns(needs->updatedCols, map);
-	entry->eref->colnames = NIL;
-	for (int i = 0; i < RelationGetNumberOfAttributes(shard); i++)
-	{
-		const FormData_pg_attribute *column = TupleDescAttr(RelationGetDescr(shard), i);
-
-		entry->eref->colnames =
-			lappend(entry->eref->colnames,
-					makeString(pstrdup(column->attisdropped ? "" : NameStr(column->attname))));
-	}
+	gck_retarget(query, varno, shard);
 	table_close(shard, NoLock);
-	table_close(table, NoLock);
 }
 
 /* Puts shards in the place of the tables, at every level of a query. */

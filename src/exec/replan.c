@@ -1,23 +1,35 @@
 /*
  * replan.c
- *		Statements over many partitions, planned for each run.
+ *		Statements over partitions, whose plan depends on their values.
  *
- * A generic plan locks every partition.  A plan for given values locks only those that the values
- * leave, so it is made for each run, in a set of its own; the statement's set holds only the tables
- * that it names.  The last plan is kept, as a row is often looked up twice.  Where the values turn
- * out to prune little, the statement goes over to a generic plan, as it would in the plan cache.
+ * Where the values lead to one partition of each table (see route.c), the statement runs on those
+ * alone.  That plan serves all values that lead there, so it is kept, and may have a short path.
+ *
+ * For other values, a statement over few partitions has its generic plan, whose tables the
+ * statement's set locks in any case.  One over many is planned for the very values, so as to lock
+ * only the partitions that they leave; its set holds only the tables that it names.  The last such
+ * plan is kept, as a row is often looked up twice.  Where the values turn out to prune little, it
+ * goes over to a generic plan, as it would in the plan cache.
+ *
+ * Each plan has a set and a memory context of its own, and ends no later than its statement.  All
+ * that a backend keeps fit in gatecheck.cache_size.  They are counted apart from the contracts, so
+ * that neither pushes the other out.
  */
 #include "postgres.h"
 
 #include "catalog/pg_class.h"
 #include "catalog/pg_inherits.h"
+#include "common/pg_prng.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "rewrite/rewriteManip.h"
+#include "utils/hsearch.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
+#include "base/settings.h"
 #include "exec/replan.h"
+#include "exec/route.h"
 
 /* Up to this many partitions, locking them all costs less than planning. */
 #define FEW_PARTITIONS 16
@@ -25,25 +37,52 @@
 /* After this many plans in a row that kept most partitions, a generic one is made. */
 #define MAX_UNPRUNED 5
 
-/* One plan, in a memory context of its own. */
-typedef struct Planned
-{
-	GckPlans *set;
-	Query *query;
-	GckStatement *statement;
-} Planned;
+/* When memory is full, one new plan in so many displaces an old one. */
+#define DISPLACING 8
 
 struct GckReplanner
 {
 	GckPlans *set;
-	Query *query;
+	GckRouter *router; /* may be NULL */
+	Query *query;	   /* NULL if it has few partitions */
 	const char *source;
 	bool keyed;
 	int partitions; /* of all the tables that it scans */
 	int unpruned;
 	bool searched; /* some plan was no point look-up */
-	Planned *last; /* NULL while it runs */
+	MemoryContextCallback on_reset;
 };
+
+/* What a plan is kept under.  One for the very values has a route of zeros. */
+typedef struct Key
+{
+	GckReplanner *replanner;
+	GckRoute route;
+} Key;
+
+struct GckOwnPlan
+{
+	Key key;
+	GckPlans *set;
+	Query *query;			 /* of a plan for the very values */
+	GckStatement *statement; /* NULL if the route is not to be taken */
+	GckOpenPlans *open;		 /* while it is taken */
+	bool reused;
+
+	Size size; /* 0 unless it is kept */
+	dlist_node link;
+	MemoryContextCallback on_reset;
+};
+
+typedef struct Entry
+{
+	Key key;
+	GckOwnPlan *plan;
+} Entry;
+
+static HTAB *kept = NULL;
+static dlist_head by_use = DLIST_STATIC_INIT(by_use); /* the latest first */
+static Size kept_size = 0;
 
 /* Appends to a list the range table entries of all the relations that a query names. */
 static bool
@@ -61,13 +100,37 @@ collect_relations(Node *node, void *entries)
 	return false;
 }
 
-/* Returns NULL if the query, as it has been rewritten, is better served by a generic plan. */
+/* How much memory the kept plans may take. */
+static Size
+room(void)
+{
+	return (Size) gck_cache_size * 1024;
+}
+
+/* Frees a statement's plans, as its own memory is freed. */
+static void
+free_plans(void *replanner)
+{
+	dlist_mutable_iter iter;
+
+	dlist_foreach_modify(iter, &by_use)
+	{
+		GckOwnPlan *plan = dlist_container(GckOwnPlan, link, iter.cur);
+
+		if (plan->key.replanner == replanner)
+			MemoryContextDelete(plan->set->context);
+	}
+}
+
+/* Returns NULL if the query, as it has been rewritten, is always best served by a generic plan. */
 GckReplanner *
 gck_replan_create(GckPlans *plans, Query *query, List *rewritten, const char *source, bool keyed)
 {
 	GckReplanner *replanner;
+	GckRouter *router = NULL;
 	MemoryContext caller;
 	List *entries = NIL;
+	bool partitioned = false;
 	int partitions = 0;
 	ListCell *cell;
 
@@ -76,10 +139,13 @@ gck_replan_create(GckPlans *plans, Query *query, List *rewritten, const char *so
 	{
 		const RangeTblEntry *entry = lfirst(cell);
 
+		partitioned |= entry->relkind == RELKIND_PARTITIONED_TABLE;
 		if (entry->inh && entry->relkind == RELKIND_PARTITIONED_TABLE)
 			partitions += list_length(find_all_inheritors(entry->relid, NoLock, NULL)) - 1;
 	}
-	if (partitions <= FEW_PARTITIONS)
+	if (partitioned && list_length(rewritten) == 1)
+		router = gck_router_create(plans, linitial(rewritten));
+	if (router == NULL && partitions <= FEW_PARTITIONS)
 		return NULL;
 
 	foreach(cell, entries)
@@ -87,9 +153,23 @@ gck_replan_create(GckPlans *plans, Query *query, List *rewritten, const char *so
 							   lfirst_node(RangeTblEntry, cell)->rellockmode);
 	caller = MemoryContextSwitchTo(plans->context);
 	replanner = palloc(sizeof(GckReplanner));
-	*replanner = (GckReplanner){plans, copyObject(query), pstrdup(source), keyed, partitions};
+	*replanner = (GckReplanner){plans,
+								router,
+								partitions > FEW_PARTITIONS ? copyObject(query) : NULL,
+								pstrdup(source),
+								keyed,
+								partitions,
+								.on_reset = {free_plans, replanner}};
+	MemoryContextRegisterResetCallback(plans->context, &replanner->on_reset);
 	MemoryContextSwitchTo(caller);
 	return replanner;
+}
+
+/* Must the statement have a generic plan, for the runs that get none from here? */
+bool
+gck_replan_needs_generic(const GckReplanner *replanner)
+{
+	return replanner->query == NULL;
 }
 
 /*
@@ -121,81 +201,180 @@ bind_parameters(Node *node, void *params)
 	return expression_tree_mutator(node, bind_parameters, params);
 }
 
-/* Plans a query in a new set, in a child of the current context.  Its tables stay locked. */
-static Planned *
-make_plan(GckReplanner *replanner, Query *query)
+/* Takes a plan out of those that are kept.  It is also called as the plan's memory is freed. */
+static void
+unkeep(void *arg)
 {
-	MemoryContext caller = MemoryContextSwitchTo(
-		AllocSetContextCreate(CurrentMemoryContext, "gatecheck plan", ALLOCSET_DEFAULT_SIZES));
-	Planned *planned = palloc(sizeof(Planned));
+	GckOwnPlan *plan = arg;
 
-	planned->set = gck_plans_create(replanner->set->environment);
-	gck_plans_prefer_generic(planned->set);
-	planned->query = copyObject(query);
-	planned->statement =
-		gck_statement_create(planned->set, query, replanner->source, replanner->keyed);
-	MemoryContextSwitchTo(caller);
-
-	replanner->searched |= !gck_statement_is_point_lookup(planned->statement);
-	if (replanner->unpruned < MAX_UNPRUNED)
-		replanner->unpruned = list_length(planned->set->relations) > replanner->partitions / 2
-								  ? replanner->unpruned + 1
-								  : 0;
-	return planned;
+	if (plan->size == 0)
+		return;
+	(void) hash_search(kept, &plan->key, HASH_REMOVE, NULL);
+	dlist_delete(&plan->link);
+	kept_size -= plan->size;
+	plan->size = 0;
 }
 
 /*
- * Returns a plan for these values, with its tables locked.  It is the caller's until put_back(), so
- * that neither an error nor a nested run can free it while it is in use.
+ * Keeps a plan, unless a nested run has left one under its key, and frees what there is then no
+ * room for.  Most new plans are the first to go: calls that go round more partitions than fit would
+ * otherwise never find theirs.
  */
-static Planned *
-take_plan(GckReplanner *replanner, ParamListInfo params, GckOpenPlans **open)
+static void
+keep(GckOwnPlan *plan)
+{
+	bool found;
+	Entry *entry = hash_search(kept, &plan->key, HASH_ENTER, &found);
+
+	Assert(plan->size == 0);
+	if (found)
+		return;
+	entry->plan = plan;
+	plan->size = MemoryContextMemAllocated(plan->set->context, true);
+	kept_size += plan->size;
+	MemoryContextSetParent(plan->set->context, TopMemoryContext);
+	if (plan->reused || kept_size <= room() || plan->query != NULL ||
+		pg_prng_uint32(&pg_global_prng_state) % DISPLACING == 0)
+		dlist_push_head(&by_use, &plan->link);
+	else
+		dlist_push_tail(&by_use, &plan->link);
+	while (kept_size > room())
+		MemoryContextDelete(dlist_tail_element(GckOwnPlan, link, &by_use)->set->context);
+}
+
+/* Moves the plan that is kept under a key into the current context.  NULL if there is none. */
+static GckOwnPlan *
+take_kept(const Key *key)
+{
+	Entry *entry;
+	GckOwnPlan *plan;
+
+	if (kept == NULL)
+	{
+		HASHCTL control = {.keysize = sizeof(Key), .entrysize = sizeof(Entry)};
+
+		kept = hash_create("gatecheck plans", 16, &control, HASH_ELEM | HASH_BLOBS);
+	}
+	entry = hash_search(kept, key, HASH_FIND, NULL);
+	if (entry == NULL)
+		return NULL;
+	plan = entry->plan;
+	unkeep(plan);
+	MemoryContextSetParent(plan->set->context, CurrentMemoryContext);
+	plan->reused = true;
+	return plan;
+}
+
+/* Makes a plan that has an empty set, in a child of the current context. */
+static GckOwnPlan *
+begin_plan(const Key *key, Query *query)
 {
 	MemoryContext caller = MemoryContextSwitchTo(
-		AllocSetContextCreate(CurrentMemoryContext, "gatecheck planning", ALLOCSET_DEFAULT_SIZES));
+		AllocSetContextCreate(CurrentMemoryContext, "gatecheck plan", ALLOCSET_SMALL_SIZES));
+	GckOwnPlan *plan = palloc(sizeof(GckOwnPlan));
+
+	*plan = (GckOwnPlan){*key, gck_plans_create(key->replanner->set->environment),
+						 copyObject(query), .on_reset = {unkeep, plan}};
+	MemoryContextRegisterResetCallback(CurrentMemoryContext, &plan->on_reset);
+	gck_plans_prefer_generic(plan->set);
+	MemoryContextSwitchTo(caller);
+	return plan;
+}
+
+/* Returns the open plan for the partitions that these values lead to, or NULL. */
+static GckOwnPlan *
+take_routed(GckReplanner *replanner, ParamListInfo params)
+{
+	Key key = {replanner};
+	GckOwnPlan *plan;
+
+	if (replanner->router == NULL || !gck_router_find(replanner->router, params, &key.route))
+		return NULL;
+	plan = take_kept(&key);
+	if (plan == NULL || (plan->open = gck_plans_open(plan->set)) == NULL)
+	{
+		Query *query;
+
+		plan = begin_plan(&key, NULL);
+		query = gck_router_query(replanner->router, &key.route, plan->set);
+		if (query != NULL)
+			plan->statement = gck_statement_create_rewritten(plan->set, query, replanner->source,
+															 replanner->keyed);
+
+		/* A short path's state takes four times the memory of its plan, and saves less time. */
+		if (query != NULL && kept_size > room() / 2)
+			gck_statement_forgo_short_path(plan->statement);
+		plan->open = gck_plans_reopen(plan->set);
+	}
+	if (plan->statement != NULL)
+	{
+		if (replanner->unpruned < MAX_UNPRUNED)
+			replanner->unpruned = 0;
+		return plan;
+	}
+	gck_plans_close(plan->open);
+	keep(plan);
+	return NULL;
+}
+
+/* Returns an open plan for these very values. */
+static GckOwnPlan *
+take_custom(GckReplanner *replanner, ParamListInfo params)
+{
+	Key key = {replanner};
 	Query *query = replanner->unpruned < MAX_UNPRUNED
 					   ? (Query *) bind_parameters((Node *) replanner->query, params)
 					   : replanner->query;
-	Planned *planned = replanner->last;
+	GckOwnPlan *plan = take_kept(&key);
 
-	replanner->last = NULL;
-	if (planned != NULL)
-		MemoryContextSetParent(planned->set->context, CurrentMemoryContext);
-	if (planned == NULL || !equal(planned->query, query) ||
-		(*open = gck_plans_open(planned->set)) == NULL)
-	{
-		planned = make_plan(replanner, query);
-		*open = gck_plans_reopen(planned->set);
-	}
+	if (plan != NULL && equal(plan->query, query) &&
+		(plan->open = gck_plans_open(plan->set)) != NULL)
+		return plan;
+
+	plan = begin_plan(&key, query);
+	plan->statement = gck_statement_create(plan->set, query, replanner->source, replanner->keyed);
+	plan->open = gck_plans_reopen(plan->set);
+	if (replanner->unpruned < MAX_UNPRUNED)
+		replanner->unpruned = list_length(plan->set->relations) > replanner->partitions / 2
+								  ? replanner->unpruned + 1
+								  : 0;
+	return plan;
+}
+
+/*
+ * Returns a plan for these values, with its tables locked, and sets *statement to what is to be
+ * run. Returns NULL if the generic plan is to be.  The plan is the caller's until it is put back,
+ * so that a nested run cannot free it while it is in use, and an error does.
+ */
+GckOwnPlan *
+gck_replan_take(GckReplanner *replanner, ParamListInfo params, GckStatement **statement)
+{
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "gatecheck planning", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(scratch);
+	GckOwnPlan *plan = take_routed(replanner, params);
+
+	if (plan == NULL && replanner->query != NULL)
+		plan = take_custom(replanner, params);
 	MemoryContextSwitchTo(caller);
-	return planned;
+
+	replanner->searched |= plan == NULL || !gck_statement_is_point_lookup(plan->statement);
+	if (plan == NULL)
+		MemoryContextDelete(scratch);
+	else
+		*statement = plan->statement;
+	return plan;
 }
 
-/* Keeps a plan for the next run, and frees the memory that it was taken in. */
-static void
-put_back(GckReplanner *replanner, Planned *planned, GckOpenPlans *open)
+/* Keeps a plan for later runs, and frees the memory that it was taken in. */
+void
+gck_replan_put_back(GckOwnPlan *plan)
 {
-	MemoryContext scratch = MemoryContextGetParent(planned->set->context);
+	MemoryContext scratch = MemoryContextGetParent(plan->set->context);
 
-	gck_plans_close(open);
-	if (replanner->last == NULL)
-	{
-		MemoryContextSetParent(planned->set->context, replanner->set->context);
-		replanner->last = planned;
-	}
+	gck_plans_close(plan->open);
+	keep(plan);
 	MemoryContextDelete(scratch);
-}
-
-/* See gck_statement_run(). */
-uint64
-gck_replan_run(GckReplanner *replanner, ParamListInfo params, GckRowCallback callback, void *arg)
-{
-	GckOpenPlans *open;
-	Planned *planned = take_plan(replanner, params, &open);
-	uint64 count = gck_statement_run(planned->statement, params, callback, arg);
-
-	put_back(replanner, planned, open);
-	return count;
 }
 
 /* Has every plan so far been a point look-up? */
@@ -205,18 +384,9 @@ gck_replan_was_point_lookup(const GckReplanner *replanner)
 	return !replanner->searched;
 }
 
-/* See gck_statement_is_cheap().  One plan that prunes little settles it for good. */
+/* Did the last plan leave out most partitions, if there are many? */
 bool
-gck_replan_is_cheap(GckReplanner *replanner, ParamListInfo params)
+gck_replan_prunes(const GckReplanner *replanner)
 {
-	GckOpenPlans *open;
-	Planned *planned;
-	bool cheap;
-
-	if (replanner->unpruned > 0)
-		return false;
-	planned = take_plan(replanner, params, &open);
-	cheap = replanner->unpruned == 0 && gck_statement_is_cheap(planned->statement, params);
-	put_back(replanner, planned, open);
-	return cheap;
+	return replanner->unpruned == 0;
 }

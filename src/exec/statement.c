@@ -53,8 +53,8 @@ struct GckStatement
 	List *plans;		/* of PlannedStmt; rewrite rules can make it none, or several */
 	GckImposed imposed; /* for the executor; a short path knows its own */
 	GckShortPath *short_path;
-	GckReplanner *replanner; /* if set, there are no plans */
-	GckSharded *sharded;	 /* likewise */
+	GckReplanner *replanner; /* if set, it is asked for a plan first, and there may be no other */
+	GckSharded *sharded;	 /* if set, there are no plans */
 	bool point_lookup;
 	bool defers;
 };
@@ -135,24 +135,25 @@ plan_query(GckAnalysis *analysis, Query *query, const char *source)
 	return plan;
 }
 
-/* Applies views and rewrite rules to a copy of the query, and notes what the result depends on. */
+/* Applies views and rewrite rules to a copy of the query. */
 static List *
-rewrite(GckPlans *plans, Query *query)
+rewrite(Query *query)
 {
-	List *queries;
+	query = copyObject(query);
+	AcquireRewriteLocks(query, true, false);
+	return QueryRewrite(query);
+}
+
+/* Notes what queries depend on.  Planning takes locks, and so may see invalidations. */
+static void
+depend_on_queries(GckPlans *plans, List *queries)
+{
 	List *relids;
 	List *items;
 	bool row_security_applies;
 
-	query = copyObject(query);
-	AcquireRewriteLocks(query, true, false);
-	queries = QueryRewrite(query);
-
-	/* Before planning, which takes locks and so may see invalidations. */
-	extract_query_dependencies((Node *) lappend(list_copy(queries), query), &relids, &items,
-							   &row_security_applies);
+	extract_query_dependencies((Node *) queries, &relids, &items, &row_security_applies);
 	gck_plans_depend_on(plans, relids, items);
-	return queries;
 }
 
 /* See gck_statement_is_point_lookup(). */
@@ -240,22 +241,19 @@ plan_statement(GckStatement *statement, List *queries, bool keyed)
 	MemoryContextSwitchTo(scratch);
 }
 
-/*
- * Rewrites and plans an analyzed SELECT, INSERT, UPDATE, DELETE or MERGE, which is not changed.
- * "keyed" says that the statement is meant to reach few rows, so an index is to be used even while
- * the table is small.  A statement on a single table is always taken to be so.
- */
-GckStatement *
-gck_statement_create(GckPlans *plans, Query *query, const char *source, bool keyed)
+/* Makes a statement of a query, which is rewritten first unless it has been. */
+static GckStatement *
+create_statement(GckPlans *plans, Query *query, bool rewritten, const char *source, bool keyed)
 {
 	MemoryContext scratch = gck_plans_begin_planning(plans);
 	MemoryContext caller = MemoryContextSwitchTo(scratch);
 	GckStatement *statement = MemoryContextAllocZero(plans->context, sizeof(GckStatement));
-	List *queries = rewrite(plans, query);
+	List *queries = rewritten ? list_make1(copyObject(query)) : rewrite(query);
 
 	Assert(query->commandType != CMD_UTILITY);
 	statement->set = plans;
 	statement->source = MemoryContextStrdup(plans->context, source);
+	depend_on_queries(plans, lappend(list_copy(queries), query));
 
 	/* A plan that was made for a table while it was empty must do until it is next analyzed. */
 	keyed |= list_length(query->rtable) == 1 && !query->hasSubLinks;
@@ -264,10 +262,11 @@ gck_statement_create(GckPlans *plans, Query *query, const char *source, bool key
 		statement->sharded = gck_citus_shard_statement(plans, queries, source, keyed);
 	if (!plans->generic && statement->sharded == NULL)
 		statement->replanner = gck_replan_create(plans, query, queries, source, keyed);
-	if (statement->replanner != NULL || statement->sharded != NULL)
-		statement->imposed = GCK_IMPOSE_ALL;
-	else
+	if (statement->sharded == NULL &&
+		(statement->replanner == NULL || gck_replan_needs_generic(statement->replanner)))
 		plan_statement(statement, queries, keyed);
+	else
+		statement->imposed = GCK_IMPOSE_ALL;
 
 	plans->deferred_needs = Max(plans->deferred_needs, statement->imposed);
 
@@ -288,6 +287,31 @@ gck_statement_create(GckPlans *plans, Query *query, const char *source, bool key
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(scratch);
 	return statement;
+}
+
+/*
+ * Rewrites and plans an analyzed SELECT, INSERT, UPDATE, DELETE or MERGE, which is not changed.
+ * "keyed" says that the statement is meant to reach few rows, so an index is to be used even while
+ * the table is small.  A statement on a single table is always taken to be so.
+ */
+GckStatement *
+gck_statement_create(GckPlans *plans, Query *query, const char *source, bool keyed)
+{
+	return create_statement(plans, query, false, source, keyed);
+}
+
+/* The same for a query to which no more rules or policies apply.  Its tables must be locked. */
+GckStatement *
+gck_statement_create_rewritten(GckPlans *plans, Query *query, const char *source, bool keyed)
+{
+	return create_statement(plans, query, true, source, keyed);
+}
+
+/* Has a statement that has not yet run always take the general path, which keeps no state. */
+void
+gck_statement_forgo_short_path(GckStatement *statement)
+{
+	statement->short_path = NULL;
 }
 
 /*
@@ -365,26 +389,15 @@ reads_all_rows(const Plan *node)
 	}
 }
 
-/* Would running it go straight to its rows by indexes, or else read only very small tables? */
-bool
-gck_statement_is_cheap(GckStatement *statement, ParamListInfo params)
+/* gck_statement_is_cheap(), for the statement's generic plans. */
+static bool
+plans_are_cheap(const GckStatement *statement)
 {
 	bool scans = false;
 	int64 blocks = 0;
 	ListCell *plan;
 	ListCell *cell;
 
-	if (statement->sharded != NULL)
-	{
-		GckOpenPlans *open;
-		bool cheap =
-			gck_statement_is_cheap(gck_citus_open_statement(statement->sharded, &open), params);
-
-		gck_plans_close(open);
-		return cheap;
-	}
-	if (statement->replanner != NULL)
-		return gck_replan_is_cheap(statement->replanner, params);
 	foreach(plan, statement->plans)
 	{
 		scans |= reads_all_rows(lfirst_node(PlannedStmt, plan)->planTree);
@@ -396,6 +409,35 @@ gck_statement_is_cheap(GckStatement *statement, ParamListInfo params)
 	foreach(cell, table_sizes(statement->plans))
 		blocks += lfirst_int(cell);
 	return blocks <= CHEAP_BLOCKS;
+}
+
+/*
+ * Would running it go straight to its rows by indexes, or else read only very small tables?  One
+ * plan that keeps most of many partitions settles it for good.
+ */
+bool
+gck_statement_is_cheap(GckStatement *statement, ParamListInfo params)
+{
+	GckReplanner *replanner = statement->replanner;
+	GckOwnPlan *own;
+	bool cheap;
+
+	if (statement->sharded != NULL)
+	{
+		GckOpenPlans *open;
+
+		cheap = gck_statement_is_cheap(gck_citus_open_statement(statement->sharded, &open), params);
+		gck_plans_close(open);
+		return cheap;
+	}
+	if (replanner != NULL && !gck_replan_prunes(replanner))
+		return false;
+	own = replanner ? gck_replan_take(replanner, params, &statement) : NULL;
+	if (own == NULL)
+		return plans_are_cheap(statement);
+	cheap = gck_replan_prunes(replanner) && plans_are_cheap(statement);
+	gck_replan_put_back(own);
+	return cheap;
 }
 
 /* Hands a row from the executor to the statement's callback. */
@@ -483,6 +525,7 @@ uint64
 gck_statement_run(GckStatement *statement, ParamListInfo params, GckRowCallback callback, void *arg)
 {
 	GckOutput output = {callback, arg, CurrentMemoryContext, 0};
+	GckOwnPlan *own_plan = NULL;
 
 	Assert(ActiveSnapshotSet());
 	if (statement->sharded != NULL)
@@ -496,8 +539,10 @@ gck_statement_run(GckStatement *statement, ParamListInfo params, GckRowCallback 
 		return output.count;
 	}
 	if (statement->replanner != NULL)
-		return gck_replan_run(statement->replanner, params, callback, arg);
+		own_plan = gck_replan_take(statement->replanner, params, &statement);
 	if (statement->short_path == NULL || !gck_short_run(statement->short_path, params, &output))
 		execute_plans(statement, params, &output);
+	if (own_plan != NULL)
+		gck_replan_put_back(own_plan);
 	return output.count;
 }

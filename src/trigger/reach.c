@@ -262,13 +262,16 @@ check_write(Oid role, Oid relid, int events)
 		passed[next_passed++ % lengthof(passed)] = (Passed){relid, reach.role, events, read_at};
 }
 
-/* The events of a statement that needs these privileges.  A row lock updates no column. */
+/*
+ * The events of a statement that needs these privileges.  A row lock updates no column, and a
+ * partition that is written through its parent is checked with that.
+ */
 static int
 events_of(AclMode privileges, const Bitmapset *updated)
 {
 	return ((privileges & ACL_INSERT) ? TRIGGER_TYPE_INSERT : 0) |
 		   ((privileges & ACL_DELETE) ? TRIGGER_TYPE_DELETE : 0) |
-		   (updated != NULL ? TRIGGER_TYPE_UPDATE : 0);
+		   ((privileges & ACL_UPDATE) && updated != NULL ? TRIGGER_TYPE_UPDATE : 0);
 }
 
 /* Checks each table that a statement writes. */

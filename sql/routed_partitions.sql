@@ -1,0 +1,153 @@
+\i test/fixtures/fresh.sql
+-- A statement whose values lead to one partition has a plan for that partition, and does just what
+-- it would through the partitioned table.
+\pset tuples_only on
+\pset format unaligned
+\set VERBOSITY terse
+SET client_min_messages = warning;
+
+-- Two levels and a default. The parent has a dropped column, and one partition has another order.
+CREATE TABLE stock (junk int, region text, id int, units int CHECK (units >= 0), PRIMARY KEY (region, id))
+    PARTITION BY LIST (region);
+ALTER TABLE stock DROP junk;
+CREATE TABLE stock_eu PARTITION OF stock FOR VALUES IN ('eu') PARTITION BY HASH (id);
+DO $$
+BEGIN
+    FOR i IN 0 .. 19 LOOP
+        EXECUTE format('CREATE TABLE stock_eu_%1$s PARTITION OF stock_eu FOR VALUES WITH (MODULUS 20, REMAINDER %1$s)', i);
+    END LOOP;
+END $$;
+CREATE TABLE stock_us (units int CONSTRAINT stock_units_check CHECK (units >= 0), id int NOT NULL, region text NOT NULL);
+ALTER TABLE stock ATTACH PARTITION stock_us FOR VALUES IN ('us');
+CREATE TABLE stock_rest PARTITION OF stock DEFAULT;
+INSERT INTO stock SELECT region, id, 100 FROM unnest('{eu, us, jp}'::text[]) region, generate_series(1, 200) id;
+CREATE TABLE moves (id int GENERATED ALWAYS AS IDENTITY, region text, units int) PARTITION BY RANGE (units);
+CREATE TABLE moves_small PARTITION OF moves FOR VALUES FROM (1) TO (10);
+CREATE TABLE moves_large (units int, region text, id int NOT NULL);
+ALTER TABLE moves ATTACH PARTITION moves_large FOR VALUES FROM (10) TO (50);
+
+-- The owner has privileges on the parents alone.
+CREATE ROLE regress_routed;
+GRANT SELECT, INSERT, UPDATE, DELETE ON stock, moves TO regress_routed;
+GRANT EXECUTE ON FUNCTION gate_define TO regress_routed;
+CREATE FUNCTION define(operation text, VARIADIC steps gate_step[]) RETURNS void LANGUAGE sql AS $$
+    SELECT gate_define(operation, '1', '{"type": "object", "properties": {"region": {"type": "string"},
+        "id": {"type": "integer"}, "units": {"type": "integer"}}}', steps, require_key => false);
+$$;
+CREATE FUNCTION send(operation text, region text, id int, units int = 1) RETURNS text LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN (SELECT concat_ws(' ', action, code, result) FROM gate_admit(operation,
+        json_build_object('region', region, 'id', id, 'units', units)::text));
+EXCEPTION WHEN OTHERS THEN
+    RETURN SQLSTATE;
+END $$;
+CREATE VIEW plans AS SELECT count(*) FROM pg_backend_memory_contexts WHERE name = 'gatecheck plan';
+SET ROLE regress_routed;
+SELECT define('take', gate_lock('s', 'stock', 's.region = p.region AND s.id = p.id', owner => 'true'),
+    gate_effect('INSERT INTO moves (region, units) VALUES (s.region, p.units)'),
+    gate_effect('UPDATE stock SET units = units - p.units WHERE region = s.region AND id = s.id
+                 RETURNING tableoid::regclass::text AS place, stock::text AS whole'));
+SELECT define('drop', gate_effect('DELETE FROM stock WHERE region = p.region AND id = p.id RETURNING units'));
+RESET ROLE;
+SELECT send('take', region, 1, units) FROM unnest('{eu, us, jp}'::text[]) region, unnest('{1, 20}'::int[]) units
+ORDER BY region, units;
+SELECT tableoid::regclass, * FROM moves ORDER BY units, region;
+
+-- Each of the three statements has one plan for each partition, whatever the values.
+TABLE plans;
+SELECT DISTINCT left(send('take', 'us', id, 2), 6) FROM generate_series(2, 50) id;
+TABLE plans;
+
+-- Values that lead nowhere, and a constraint of the partition's.
+SELECT send('take', NULL, 1), send('take', 'eu', 999), send('take', 'eu', 2, 50), send('take', 'eu', 2, 0);
+SELECT send('take', 'us', 60, 49), send('take', 'us', 60, 49), send('take', 'us', 60, 49), send('take', 'us', 60, 2);
+
+-- The parent's privileges count, and the partition's rules and policies do not.
+BEGIN;
+REVOKE INSERT ON moves FROM regress_routed;
+GRANT ALL ON moves_small TO regress_routed;
+SELECT send('take', 'us', 61);
+ROLLBACK;
+BEGIN;
+REVOKE DELETE ON stock FROM regress_routed;
+GRANT ALL ON stock_us TO regress_routed;
+SELECT send('drop', 'us', 199);
+ROLLBACK;
+SELECT send('drop', 'us', 199), send('drop', 'us', 199);
+CREATE RULE never AS ON UPDATE TO stock_us DO INSTEAD NOTHING;
+ALTER TABLE stock_us ENABLE ROW LEVEL SECURITY;
+SELECT send('take', 'us', 61);
+
+-- A new partition takes rows over from the default, and a detached one takes them away.
+SELECT send('take', 'jp', 2);
+CREATE TABLE stock_jp (LIKE stock INCLUDING ALL);
+WITH moved AS (DELETE FROM stock_rest RETURNING *) INSERT INTO stock_jp TABLE moved;
+ALTER TABLE stock ATTACH PARTITION stock_jp FOR VALUES IN ('jp');
+SELECT send('take', 'jp', 2);
+SELECT tableoid::regclass AS place, send('take', 'eu', 3) FROM stock WHERE (region, id) = ('eu', 3) \gset
+ALTER TABLE stock_eu DETACH PARTITION :place;
+SELECT :'send', send('take', 'eu', 3);
+
+-- A kept plan notices a new index, constraint or trigger on its partition.
+CREATE UNIQUE INDEX ON stock_jp (units) WHERE units = 90;
+SELECT send('take', 'jp', 3, 10), send('take', 'jp', 4, 10);
+ALTER TABLE stock_jp ADD CHECK (units > 60);
+SELECT send('take', 'jp', 4, 45);
+CREATE FUNCTION tell() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    RAISE WARNING '% % on %', TG_LEVEL, TG_OP, TG_TABLE_NAME;
+    RETURN NULL;
+END $$;
+CREATE TRIGGER each_row AFTER UPDATE OF units ON stock_us FOR EACH ROW EXECUTE FUNCTION tell();
+SELECT send('take', 'us', 62);
+
+-- A statement trigger fires for the table that the effect names, and for no other.
+CREATE TRIGGER once AFTER UPDATE ON stock_jp EXECUTE FUNCTION tell();
+SELECT send('take', 'jp', 5);
+CREATE TRIGGER once AFTER INSERT ON moves EXECUTE FUNCTION tell();
+SELECT send('take', 'jp', 5);
+DROP TRIGGER once ON moves;
+
+-- A row still moves, whether the effect changes a key of either level or a trigger does.
+SELECT define('export', gate_effect($$UPDATE stock SET region = 'cn' WHERE region = p.region AND id = p.id
+                                      RETURNING tableoid::regclass::text AS place$$));
+SELECT define('renumber', gate_effect($$UPDATE stock SET id = p.units WHERE region = p.region AND id = p.id
+                                        RETURNING tableoid::regclass::text AS place$$));
+SELECT send('export', 'jp', 6), send('renumber', 'eu', 1, 1001);
+CREATE FUNCTION emigrate() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN NEW.region := 'cn'; RETURN NEW; END $$;
+CREATE TRIGGER emigrate BEFORE UPDATE ON stock_jp FOR EACH ROW EXECUTE FUNCTION emigrate();
+SELECT send('take', 'jp', 7);
+
+-- Only conditions that every row must meet lead to a partition.
+CREATE FUNCTION counts(source text) RETURNS text LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM define('count', gate_effect('SELECT count(*) AS n FROM ' || source));
+    source := send('count', 'us', 70);
+    PERFORM gate_drop('count');
+    RETURN source;
+END $$;
+SELECT counts($$stock WHERE (region = p.region OR region = 'jp') AND id = p.id$$),
+       counts($$stock WHERE region IN (p.region, 'jp') AND id = p.id$$),
+       counts($$stock WHERE region <> ALL (ARRAY[p.region, 'eu']) AND id = p.id$$);
+SELECT counts($$stock a LEFT JOIN moves m ON a.region = p.region AND m.units = 49 WHERE a.id = p.id$$),
+       counts($$stock a JOIN stock b USING (id) WHERE a.region = p.region AND b.region = 'jp' AND id = p.id$$),
+       counts($$stock a WHERE region = p.region AND EXISTS (SELECT FROM stock WHERE region = 'cn' AND id = a.id)$$),
+       counts($$stock a WHERE region = p.region AND EXISTS (SELECT FROM stock WHERE a.region = 'us' AND id > 1000)$$);
+
+-- An effect that names a partition keeps to its bounds.
+SELECT define('put', gate_effect('INSERT INTO moves_small VALUES (0, p.region, p.units)'));
+SELECT define('shift', gate_effect('UPDATE stock_rest SET region = p.region WHERE region = ''cn'' AND id = p.id'));
+SELECT send('put', 'eu', 0, 9), send('put', 'eu', 0, 10), send('shift', 'kr', 6), send('shift', 'eu', 7);
+
+-- The plans keep to gatecheck.cache_size, and end with their contracts.
+\connect
+SET gatecheck.cache_size = '200kB';
+SELECT count(*) FILTER (WHERE send('take', 'eu', id) LIKE 'commit%') = count(*) FROM stock WHERE region = 'eu';
+SELECT count BETWEEN 5 AND 25 FROM plans;
+SELECT gate_drop('take');
+ALTER TABLE stock ADD note text;
+SELECT send('put', 'eu', 0, 9);
+TABLE plans;
+
+DROP OWNED BY regress_routed;
+DROP ROLE regress_routed;

@@ -1,0 +1,60 @@
+# A plan that is kept for a partition must not outlast the bounds that led to it.  Each admission
+# here has such a plan for the default partition, from which an order's refunds then move away.
+
+setup
+{
+    CREATE EXTENSION gatecheck;
+    CREATE TABLE orders (id integer PRIMARY KEY, total integer);
+    INSERT INTO orders VALUES (1, 100);
+    CREATE TABLE refunds (order_id integer, amount integer) PARTITION BY RANGE (order_id);
+    CREATE TABLE low PARTITION OF refunds FOR VALUES FROM (0) TO (100) PARTITION BY LIST (order_id);
+    CREATE TABLE rest PARTITION OF low DEFAULT;
+    CREATE TABLE own (LIKE refunds);
+    CREATE INDEX ON refunds (order_id);
+    DO $$
+    BEGIN
+        FOR i IN 10 .. 30 LOOP
+            EXECUTE format('CREATE TABLE low_%1$s PARTITION OF low FOR VALUES IN (%1$s)', i);
+        END LOOP;
+        PERFORM gate_define('refund', '1', json_build_object('type', 'integer'), ARRAY[
+            gate_lock('o', 'orders', 'o.id = 1', 'true'),
+            gate_read('paid', 'SELECT coalesce(sum(amount), 0) AS back FROM refunds WHERE order_id = o.id'),
+            gate_rule('within', 'business', 'paid.back + p <= o.total'),
+            gate_effect('INSERT INTO refunds VALUES (o.id, p)')], require_key => false);
+    END $$;
+}
+
+teardown
+{
+    DROP EXTENSION gatecheck;
+    DROP TABLE IF EXISTS orders, refunds, own, rest;
+}
+
+session s1
+step lock { BEGIN; SELECT id FROM orders FOR UPDATE; }
+step unlock { COMMIT; }
+
+session s2
+step first { SELECT action FROM gate_admit('refund', '60'); }
+step too_much { SELECT action, code FROM gate_admit('refund', '60'); }
+step enough { SELECT action, code FROM gate_admit('refund', '40'); }
+
+session s3
+step begin { BEGIN; }
+step move
+{
+    WITH moved AS (DELETE FROM rest RETURNING *) INSERT INTO own TABLE moved;
+    ALTER TABLE low ATTACH PARTITION own FOR VALUES IN (1);
+}
+step detach { ALTER TABLE low DETACH PARTITION rest; }
+step commit { COMMIT; }
+step check { SELECT tableoid::regclass, amount FROM refunds ORDER BY amount; }
+
+# While the admission waits for the order.
+permutation first lock too_much move unlock check
+permutation first lock enough move unlock check
+permutation first lock enough detach unlock check
+
+# While it waits for the default partition itself, with its read's snapshot already taken.
+permutation first begin move too_much commit check
+permutation first begin move enough commit check
