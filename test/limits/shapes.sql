@@ -1,6 +1,6 @@
 -- Inputs that are within every limit, and shaped to be costly. "input" makes one of size n, and "call"
 -- sends it as $1. At full size, the limits suite runs each under a cap on memory; the benchmark case
--- "shapes" compares that with a tenth of the size.
+-- "shapes" compares that with a tenth of the size, and "peaks" reports its memory.
 CREATE TABLE shape (position serial, name text, size int, input text, call text, outcome text);
 CREATE TABLE article (id int PRIMARY KEY, stock int NOT NULL DEFAULT 1000000);
 INSERT INTO article SELECT generate_series(1, 1000);
@@ -69,6 +69,10 @@ CALL shape('huge numbers for a version', 170000, $$'{"v":' || array_of(n, '7e79'
            $$SELECT code FROM gate_admit('versioned', $1, key => fresh())$$, 'unsupported_version');
 CALL proposal('huge numbers, held', '{"properties": {"a": {"items": {"type": "number"}}}}', 170000,
               $$'{"a":' || array_of(n, '7e79') || '}'$$, 'short', ARRAY[gate_rule('short', 'policy', 'jsonb_array_length(p.a) < 9')]);
+CALL shape('many numbers, held and approved', 500000, $$'{"a":' || array_of(n, '1') || '}'$$,
+           $$SELECT a.action FROM gate_admit('huge numbers, held', $1, key => fresh()) h, gate_approve(h.id, 'ann') a$$, 'commit');
+CALL proposal('many numbers in a result', '{"properties": {"a": {"type": "array"}}}', 500000, $$'{"a":' || array_of(n, '1') || '}'$$,
+              'commit', ARRAY[gate_effect('SELECT p.a')]);
 
 -- Keywords that compare values.
 CALL proposal('uniqueItems over numbers', '{"uniqueItems": true}', 150000, $$array_of(n, '%s')$$);
@@ -135,9 +139,18 @@ CALL shape('many tool calls, all repaired', 1000, $$message(array_of(n, tool_use
     FROM fresh() AS key, gate_admit_response('{tool}', 'anthropic', $1, key => key) GROUP BY key$$, 'commit');
 CALL shape('many tool calls of many lines', 1000,
            $$message(array_of(n, tool_use('tool', '{"note":"%s","lines":' || array_of(200, '%s') || '}')))$$, 'SELECT respond($1)', 'commit');
-CALL shape('large tool calls with defaults', 10,
+CALL shape('large tool calls with defaults', 11,
            $$message(array_of(n, tool_use('defaults in a large array', '[%s,' || list(250000, '{}') || ']')))$$, $$
     SELECT min((receipt).action) FROM gate_admit_response('{defaults in a large array}', 'anthropic', $1, key => fresh())$$, 'commit');
+CALL shape('large tool calls with defaults, replayed', 11,
+           $$message(array_of(n, tool_use('defaults in a large array', '[%s,' || list(250000, '{}') || ']')))$$, $$
+    SELECT min((receipt).action) FROM generate_series(1, 2) AS i,
+        gate_admit_response('{defaults in a large array}', 'anthropic', $1, key => left(md5($1), 32 + i))$$, 'already_committed');
+SELECT gate_define('long default', '1', format('{"properties": {"n": {}, "a": {"items": {"properties": {"b": {"default": "%s"}}}}}}', repeat('x', 1000))::json,
+                   ARRAY[gate_rule('some', 'business', 'jsonb_array_length(p.a) > 0')], repeatable => true);
+CALL shape('small tool calls with long defaults', 200,
+           $$message(array_of(n, tool_use('long default', '{"n":%s,"a":' || array_of(1000, '{}') || '}')))$$, $$
+    SELECT min((receipt).action) FROM gate_admit_response('{long default}', 'anthropic', $1, task => fresh())$$, 'commit');
 CALL shape('many text blocks', 300000, $$message('[' || list(n, '{"type":"text","text":" "}') || ',{"type":"text","text":"{}"}]', 'end_turn')$$,
            'SELECT respond($1)', 'commit');
 CALL shape('many values beside a tool call', 4000000, $$message('[' || tool_use('tool', '{}') || '],"usage":' || array_of(n, '1'))$$,
@@ -146,6 +159,7 @@ CALL shape('many keys beside a tool call', 600000, $$message('[' || tool_use('to
            'SELECT respond($1)', 'commit');
 
 -- The other functions that take a document.
+CALL shape('gate_matches, on text', 500000, $$array_of(n, '1')$$, $$SELECT gate_matches('{"items": {"type": "integer"}}', $1)::text$$, 'true');
 CALL shape('gate_violations, many', 100000, $$array_of(n, '1')$$,
            $$SELECT min(code) FROM gate_violations('{"items": {"type": "string"}}', $1::jsonb)$$, 'type');
 CALL shape('gate_violations, under one long key', 1000, $$format('{"%s":%s}', repeat('k', 1000), array_of(n, '1'))$$,
