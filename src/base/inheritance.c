@@ -50,13 +50,22 @@ gck_inheritance_is_within(Oid relid, Oid ancestor)
 	return false;
 }
 
+/* Adds to a list the tables at the top of a table's trees, that of its first parents first. */
+List *
+gck_inheritance_add_roots(List *roots, Oid relid)
+{
+	List *parents = gck_inheritance_parents(relid);
+	ListCell *cell;
+
+	check_stack_depth();
+	foreach(cell, parents)
+		roots = gck_inheritance_add_roots(roots, lfirst_oid(cell));
+	return parents == NIL ? list_append_unique_oid(roots, relid) : roots;
+}
+
 /* The table at the top of its tree, following the first parent where there are several. */
 Oid
 gck_inheritance_root(Oid relid)
 {
-	List *parents;
-
-	while ((parents = gck_inheritance_parents(relid)) != NIL)
-		relid = linitial_oid(parents);
-	return relid;
+	return linitial_oid(gck_inheritance_add_roots(NIL, relid));
 }

@@ -9,6 +9,7 @@
 
 extern List *gck_inheritance_parents(Oid relid);
 extern bool gck_inheritance_is_within(Oid relid, Oid ancestor);
+extern List *gck_inheritance_add_roots(List *roots, Oid relid);
 extern Oid gck_inheritance_root(Oid relid);
 
 #endif

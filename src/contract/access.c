@@ -12,7 +12,6 @@
 #include "catalog/pg_trigger.h"
 #include "commands/trigger.h"
 #include "common/hashfn.h"
-#include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
@@ -128,30 +127,17 @@ gck_access_add(const GckContract *contract, GckAccess *access)
 	footprint->settled = false;
 }
 
-/* Adds the tables at the top of a table's tree: one, unless it has several parents. */
-static List *
-add_roots(List *roots, Oid relid)
-{
-	List *parents = gck_inheritance_parents(relid);
-	ListCell *cell;
-
-	check_stack_depth();
-	foreach(cell, parents)
-		roots = add_roots(roots, lfirst_oid(cell));
-	return parents == NIL ? list_append_unique_oid(roots, relid) : roots;
-}
-
 /* The OIDs of the tops of all the trees that a table's rows belong to. */
 List *
 gck_access_trees(Oid relid)
 {
-	List *roots = add_roots(NIL, relid);
+	List *roots = gck_inheritance_add_roots(NIL, relid);
 	ListCell *cell;
 
 	if (get_rel_relkind(relid) != RELKIND_RELATION || !has_subclass(relid))
 		return roots;
 	foreach(cell, find_all_inheritors(relid, NoLock, NULL))
-		roots = add_roots(roots, lfirst_oid(cell));
+		roots = gck_inheritance_add_roots(roots, lfirst_oid(cell));
 	return roots;
 }
 
