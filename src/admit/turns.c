@@ -115,7 +115,7 @@ select_ahead(GckAdmission *admission, const GckStep *step, int element)
 	gck_step_select(admission, step, element);
 	if (step->only_if.expression == NULL || !gck_step_is_ready(admission, &step->only_if))
 		return true;
-	return DatumGetBool(gck_step_evaluate(admission, &step->only_if, &isnull)) || isnull;
+	return DatumGetBool(gck_values_evaluate(admission, &step->only_if, &isnull)) || isnull;
 }
 
 /*
@@ -330,14 +330,16 @@ gck_turns_take(const List *admissions)
 	return first->locks.missed ? GCK_START_OVER : GCK_PROCEED;
 }
 
-/* After the rows were found again: they were read under the turns that their values now name. */
+/* After the rows were found again, or the clock read again: these must name the same turns. */
 GckProgress
 gck_turns_confirm(GckAdmission *admission)
 {
+	const GckFootprint *footprint = admission->contract->footprint;
 	GckLockSet *locks = &admission->locks;
 
 	Assert(locks->held && admission->turns->waited);
-	if (!admission->contract->footprint->takes_turns && admission->request->row_table == NULL)
+	if ((!footprint->takes_turns && admission->request->row_table == NULL) ||
+		(!locks->unsure && !footprint->timed))
 		return GCK_PROCEED;
 	list_claims(admission);
 	admission->running = (GckRunning){0};

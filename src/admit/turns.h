@@ -17,7 +17,11 @@ extern GckProgress gck_turns_before_step(GckAdmission *admission);
 extern bool gck_turns_take_late(GckAdmission *admission, GckAccess *access);
 extern void gck_turns_start_over(GckTurns *turns);
 
-/* values.c: add "claim" once for each value, with the value mixed into its hash. */
+/* values.c */
+extern Datum gck_values_evaluate(GckAdmission *admission, const GckFragment *fragment,
+								 bool *isnull);
+
+/* These add "claim" once for each value, with the value mixed into its hash. */
 extern bool gck_values_of_known(GckAdmission *admission, const List *known, GckClaim claim,
 								GckClaims *claims);
 extern bool gck_values_of_columns(GckAdmission *admission, const GckAccess *access,

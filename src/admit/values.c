@@ -45,6 +45,17 @@ hash_known(const GckKnown *known, Datum value)
 	return hash_value(INT8OID, InvalidOid, value, known->column);
 }
 
+/* Evaluates something that decides which turns are needed, and notes if the clock has a part. */
+Datum
+gck_values_evaluate(GckAdmission *admission, const GckFragment *fragment, bool *isnull)
+{
+	const GckContract *contract = admission->contract;
+
+	if (contract->now && list_member_ptr(fragment->variables, contract->now))
+		contract->footprint->timed = true;
+	return gck_step_evaluate(admission, fragment, isnull);
+}
+
 /* Evaluates a known value. */
 static Datum
 evaluate(GckAdmission *admission, GckKnown *known, bool *isnull)
@@ -52,7 +63,7 @@ evaluate(GckAdmission *admission, GckKnown *known, bool *isnull)
 	if (known->fragment.expression == NULL)
 		known->fragment.expression =
 			gck_expression_create(admission->contract->judging, known->value);
-	return gck_step_evaluate(admission, &known->fragment, isnull);
+	return gck_values_evaluate(admission, &known->fragment, isnull);
 }
 
 /* Adds the claim for each element of a known array. */
@@ -166,7 +177,9 @@ hash_locked_row(GckAdmission *admission, const GckAccess *access, const List *co
 	if (item == NULL)
 		return false;
 	Assert(ItemPointerIsValid(&item->tid));
-	table = table_open(item->table, AccessShareLock);
+
+	/* The statement that found the row has locked its table. */
+	table = table_open(item->table, NoLock);
 	row = table_slot_create(table, NULL);
 	if (!table_tuple_fetch_row_version(table, &item->tid, SnapshotAny, row))
 		elog(ERROR, "could not fetch a row that has been found");

@@ -92,6 +92,7 @@ typedef struct GckFootprint
 	int nlearnt;	   /* how many of the registry's notes on it are among the accesses */
 	uint64 generation; /* the registry's, when all this was brought up to date */
 	bool takes_turns;  /* some access has a pair */
+	bool timed;		   /* gate.now has been used to name a turn, or to leave one out */
 	bool settled;	   /* every narrow side is, for good */
 } GckFootprint;
 
