@@ -290,13 +290,14 @@ gck_attachment_changed(const GckAttachment *attachment, const Bitmapset *also, P
 	for (int i = 0; i < attachment->columns->natts; i++)
 	{
 		Form_pg_attribute column = TupleDescAttr(attachment->columns, i);
+		NullableDatum a = {before->params[i].value, before->params[i].isnull};
+		NullableDatum b = {after->params[i].value, after->params[i].isnull};
 		bool checked = bms_is_member(i + 1, attachment->checked) || bms_is_member(i + 1, also);
 
+		/* Most have the same bytes, which takes no look-up of their type to tell. */
 		if (column->attisdropped || (!checked && attachment->over_whole_row == NIL) ||
-			gck_guard_equal_values(
-				(NullableDatum){before->params[i].value, before->params[i].isnull},
-				(NullableDatum){after->params[i].value, after->params[i].isnull}, column->atttypid,
-				column->attcollation))
+			gck_guard_same_value(a, b, column->attbyval, column->attlen) ||
+			gck_guard_equal_values(a, b, column->atttypid, column->attcollation))
 			continue;
 		if (checked)
 			return NameStr(column->attname);
