@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "access/attmap.h"
 #include "access/sysattr.h"
 #include "access/table.h"
 #include "catalog/pg_authid.h"
