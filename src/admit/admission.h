@@ -7,6 +7,7 @@
 #ifndef GCK_ADMIT_ADMISSION_H
 #define GCK_ADMIT_ADMISSION_H
 
+#include "datatype/timestamp.h"
 #include "portability/instr_time.h"
 #include "utils/hsearch.h"
 #include "utils/resowner.h"
@@ -53,6 +54,7 @@ typedef struct GckInput
 {
 	const GckVersion *version; /* if the one asked for is not enforced, the one that would be */
 	Jsonb *given;			   /* NULL if it did not parse */
+	Jsonb *floats;			   /* see gck_json_parse_with_floats() */
 	Jsonb *context;			   /* normalized, unless there is a "context_error" */
 	GckViolation *parse_error;
 	GckViolation *context_error;
@@ -179,8 +181,8 @@ typedef struct GckVerdict
 	bool observed;
 
 	bool tracing;
-	instr_time lap;
-	instr_time elapsed[GCK_GATE_NONE];
+	double lap; /* by gck_seconds() */
+	double elapsed[GCK_GATE_NONE];
 } GckVerdict;
 
 struct GckAdmission
@@ -219,11 +221,21 @@ gck_takes_locks(const GckAdmission *admission)
 	return admission->mode != GCK_MODE_ASSESS;
 }
 
+/* The time in seconds, for measuring durations. */
+static inline double
+gck_seconds(void)
+{
+	instr_time now;
+
+	INSTR_TIME_SET_CURRENT(now);
+	return INSTR_TIME_GET_DOUBLE(now);
+}
+
 /* A duration, as the ledger stores it. */
 static inline int
-gck_microseconds(instr_time elapsed)
+gck_microseconds(double seconds)
 {
-	return (int) Min(INSTR_TIME_GET_MICROSEC(elapsed), PG_INT32_MAX);
+	return (int) Min(seconds * USECS_PER_SEC, PG_INT32_MAX);
 }
 
 /* How many times a step runs. */

@@ -11,7 +11,6 @@
 #include "admit/verdict.h"
 #include "base/settings.h"
 #include "schema/datum.h"
-#include "json/parse.h"
 #include "json/pointer.h"
 
 /* Finds a variable's value in its document; absent if there is none. */
@@ -265,13 +264,10 @@ list_elements(GckAdmission *admission, const GckStep *each)
 static void
 check_exponents(GckAdmission *admission)
 {
-	const GckRequest *request = admission->request;
-	Jsonb *floats = request->text ? gck_json_parse_floats(request->text, request->length) : NULL;
 	List *violations = NIL;
 	ListCell *cell;
 
-	if (floats)
-		gck_schema_admit(admission->contract->schema, floats, &violations);
+	gck_schema_admit(admission->contract->schema, admission->input.floats, &violations);
 
 	/* All else has been judged, perhaps after its version was put right. */
 	foreach(cell, violations)
@@ -288,7 +284,8 @@ gck_bind_documents(GckAdmission *admission)
 	const GckContract *contract = admission->contract;
 	ListCell *cell;
 
-	check_exponents(admission);
+	if (unlikely(admission->input.floats))
+		check_exponents(admission);
 	admission->bindings.steps = palloc0(sizeof(GckStepState) * contract->nsteps);
 	foreach(cell, contract->loops)
 		list_elements(admission, lfirst(cell));

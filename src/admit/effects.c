@@ -323,7 +323,7 @@ apply(GckAdmission *admission)
 GckProgress
 gck_phase_apply(GckAdmission *admission)
 {
-	INSTR_TIME_SET_CURRENT(admission->verdict.lap);
+	admission->verdict.lap = gck_seconds();
 	admission->effects.outer = current;
 	current = admission;
 	started++;

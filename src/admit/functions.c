@@ -2,8 +2,7 @@
  * functions.c
  *		gate_admit and gate_dry_run.
  *
- * They are declared SETOF, and return their one row as any plain function would, which the
- * executor takes as a set of one.
+ * They are declared SETOF, and return a set of one row.
  */
 #include "postgres.h"
 
@@ -58,7 +57,8 @@ GCK_ROUTED_FUNCTION(gatecheck_admit, GCK_ROUTE_CONTEXT)
 	LOCAL_FCINFO(padded, ADMIT_ARGUMENTS);
 	GckRequest request;
 
-	InitFunctionCallInfoData(*padded, fcinfo->flinfo, ADMIT_ARGUMENTS, InvalidOid, NULL, NULL);
+	InitFunctionCallInfoData(*padded, fcinfo->flinfo, ADMIT_ARGUMENTS, InvalidOid, NULL,
+							 fcinfo->resultinfo);
 	for (int i = 0; i < ADMIT_ARGUMENTS; i++)
 		padded->args[i] = i < PG_NARGS() ? fcinfo->args[i] : (NullableDatum){0, true};
 	fcinfo = padded;

@@ -225,12 +225,13 @@ gck_input_read(const GckRequest *request, GckMode mode, bool tracing)
 	admission->source = request->facts ? GCK_ROWS_FACTS : GCK_ROWS_LIVE;
 	admission->verdict.tracing = tracing;
 
-	INSTR_TIME_SET_CURRENT(admission->verdict.lap);
+	admission->verdict.lap = gck_seconds();
 	input->context = request->context;
 	input->given = request->document;
 	if (input->given == NULL)
-		input->given = gck_json_parse_proposal(request->text ? request->text : "", request->length,
-											   &input->parse_error);
+		input->given =
+			gck_json_parse_with_floats(request->text ? request->text : "", request->length,
+									   &input->parse_error, &input->floats);
 	gck_input_start_record(admission);
 	gck_verdict_lap(admission, GCK_GATE_PARSER);
 	return admission;

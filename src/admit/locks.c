@@ -266,8 +266,8 @@ gck_phase_lock(const List *admissions)
 {
 	const GckAdmission *first = admissions != NIL ? linitial(admissions) : NULL;
 	List *rows = NIL;
-	instr_time start;
-	instr_time waited;
+	double start;
+	int waited;
 	ListCell *cell;
 
 	if (first == NULL || !gck_takes_locks(first) || gck_failed(first) || first->replay)
@@ -275,18 +275,17 @@ gck_phase_lock(const List *admissions)
 	foreach(cell, admissions)
 		rows = append_rows(rows, lfirst(cell));
 
-	INSTR_TIME_SET_CURRENT(start);
+	start = gck_seconds();
 	if (gck_turns_take(admissions) == GCK_START_OVER)
 		return GCK_START_OVER;
 	lock_items(rows);
-	INSTR_TIME_SET_CURRENT(waited);
-	INSTR_TIME_SUBTRACT(waited, start);
+	waited = gck_microseconds(gck_seconds() - start);
 	foreach(cell, admissions)
 	{
 		GckAdmission *admission = lfirst(cell);
 		const GckContract *contract = admission->contract;
 
-		admission->record.lock_wait_us += gck_microseconds(waited);
+		admission->record.lock_wait_us += waited;
 		admission->locks.held = true;
 		/* A function may have read a table before its turn was taken. */
 		admission->locks.unsure |= contract->finds_again || contract->footprint->nlearnt > 0;

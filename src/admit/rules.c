@@ -219,7 +219,8 @@ gck_phase_judge(GckAdmission *admission)
 	gck_task_check_target(admission);
 	if (!gck_failed(admission) && admission->request->held)
 		gck_approval_check_target(admission);
-	gck_verdict_lap(admission, GCK_GATE_REFERENCE);
+	if (admission->verdict.tracing)
+		gck_verdict_lap(admission, GCK_GATE_REFERENCE);
 
 	check_gate(admission, GCK_GATE_AUTHORIZATION);
 	run_keeping_verdict(admission, add_labels);

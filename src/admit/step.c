@@ -445,12 +445,20 @@ gck_step_size(const GckVariable *variable, const ParamExternData *value)
 												   : toast_raw_datum_size(value->value) - VARHDRSZ;
 }
 
+/* Is the type's text the same under all settings?  False when in doubt. */
+static bool
+prints_plainly(Oid type)
+{
+	return type == TEXTOID || type == INT8OID || type == INT4OID || type == UUIDOID ||
+		   type == NUMERICOID || type == BOOLOID || type == VARCHAROID || type == BPCHAROID ||
+		   type == INT2OID;
+}
+
 /* Call it before making text or JSON of a value, which may read settings or run a cast. */
 void
 gck_step_prepare_output(const GckAdmission *admission, Oid type)
 {
-	if (type != INT4OID && type != INT8OID && type != NUMERICOID && type != TEXTOID &&
-		type != BOOLOID && type != UUIDOID)
+	if (unlikely(!prints_plainly(type)))
 		gck_run_as_impose(admission->contract->environment,
 						  type < FirstGenbkiObjectId && TypeCategory(type) == TYPCATEGORY_DATETIME
 							  ? GCK_IMPOSE_LOCALE

@@ -86,13 +86,9 @@ gck_target_spell_key(const GckAdmission *admission, const GckLockItem *item, Str
 	Assert(item->step->kind == GCK_STEP_LOCK);
 	for (int i = 0; i < lock->nkeys; i++)
 	{
-		Oid output;
-		bool varlena;
-
-		gck_step_prepare_output(admission, lock->keys[i].type);
-		getTypeOutputInfo(lock->keys[i].type, &output, &varlena);
+		gck_step_prepare_output(admission, lock->keys[i].base);
 		appendStringInfoChar(name, '\0');
-		appendStringInfoString(name, OidOutputFunctionCall(output, item->key[i]));
+		appendStringInfoString(name, OutputFunctionCall(&lock->keys[i].output, item->key[i]));
 	}
 }
 
@@ -178,13 +174,13 @@ describe_row(const GckLock *lock, const char *spelled, StringInfo readable)
 	const char *part = spelled + 1;
 
 	appendStringInfoString(readable, readable->len > 1 ? ",{\"table\":" : "{\"table\":");
-	escape_json(readable, get_rel_name(lock->relid));
+	appendStringInfoString(readable, lock->quoted);
 	for (int i = 0; i < lock->nkeys; i++, part += strlen(part) + 1)
 	{
 		Oid type = lock->keys[i].type;
 
 		appendStringInfoString(readable, i > 0 ? "," : ",\"key\":{");
-		escape_json(readable, get_attname(lock->relid, lock->keys[i].attnum, false));
+		appendStringInfoString(readable, lock->keys[i].quoted);
 		appendStringInfoChar(readable, ':');
 		if (type == INT2OID || type == INT4OID || type == INT8OID)
 			appendStringInfoString(readable, part);
@@ -206,7 +202,7 @@ name_row(const GckAdmission *admission, const GckLockItem *item, StringInfo read
 	if (readable)
 		describe_row(lock, name->data, readable);
 	for (int i = 0; i < lock->nkeys; i++)
-		is_plain &= !has_spellings(getBaseType(lock->keys[i].type));
+		is_plain &= !has_spellings(lock->keys[i].base);
 	if (is_plain)
 		return name;
 	resetStringInfo(name);

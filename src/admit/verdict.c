@@ -245,10 +245,9 @@ gck_verdict_absorb(GckAdmission *admission, ErrorData *error)
 void
 gck_verdict_lap(GckAdmission *admission, GckGate gate)
 {
-	instr_time now;
+	double now = gck_seconds();
 
-	INSTR_TIME_SET_CURRENT(now);
-	INSTR_TIME_ACCUM_DIFF(admission->verdict.elapsed[gate], now, admission->verdict.lap);
+	admission->verdict.elapsed[gate] += now - admission->verdict.lap;
 	admission->verdict.lap = now;
 }
 
@@ -310,7 +309,7 @@ gck_verdict_finish(GckAdmission *admission)
 {
 	GckRecord *record = &admission->record;
 	GckReceipt *receipt = &record->receipt;
-	instr_time validating = admission->verdict.elapsed[GCK_GATE_PARSER];
+	const double *elapsed = admission->verdict.elapsed;
 	Outcome outcome;
 
 	if (gck_failed(admission))
@@ -330,9 +329,8 @@ gck_verdict_finish(GckAdmission *admission)
 	receipt->retry = outcome.retry;
 	record->repairable = record->repairable && outcome.retry == GCK_RETRY_INSPECT;
 
-	INSTR_TIME_ADD(validating, admission->verdict.elapsed[GCK_GATE_SCHEMA]);
-	record->validate_us = gck_microseconds(validating);
-	record->effect_us = gck_microseconds(admission->verdict.elapsed[GCK_GATE_EFFECT]);
+	record->validate_us = gck_microseconds(elapsed[GCK_GATE_PARSER] + elapsed[GCK_GATE_SCHEMA]);
+	record->effect_us = gck_microseconds(elapsed[GCK_GATE_EFFECT]);
 	if (admission->verdict.tracing)
 		receipt->trace = build_trace(admission);
 }

@@ -138,6 +138,20 @@ gck_private_relation(GckPrivateRelation *relation)
 	return relation->relid;
 }
 
+/* A string as a text value, and NULL as a null. */
+GckValue
+gck_text_value(const char *string)
+{
+	return gck_pointer_value(TEXTOID, string ? cstring_to_text(string) : NULL);
+}
+
+/* The same for bytes. */
+GckValue
+gck_bytes_value(const void *bytes, int length)
+{
+	return gck_pointer_value(BYTEAOID, bytes ? cstring_to_text_with_len(bytes, length) : NULL);
+}
+
 /* Copies a row into the current context, with nothing left in TOAST. */
 GckValue *
 gck_private_copy_row(TupleDesc columns, const Datum *values, const bool *nulls)

@@ -49,17 +49,8 @@ gck_pointer_value(Oid type, const void *pointer)
 	return (GckValue){type, PointerGetDatum(pointer), pointer == NULL};
 }
 
-static inline GckValue
-gck_text_value(const char *string)
-{
-	return gck_pointer_value(TEXTOID, string ? cstring_to_text(string) : NULL);
-}
-
-static inline GckValue
-gck_bytes_value(const void *bytes, int length)
-{
-	return gck_pointer_value(BYTEAOID, bytes ? cstring_to_text_with_len(bytes, length) : NULL);
-}
+extern GckValue gck_text_value(const char *string);
+extern GckValue gck_bytes_value(const void *bytes, int length);
 
 static inline void *
 gck_value_pointer(GckValue value)

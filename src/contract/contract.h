@@ -80,11 +80,14 @@ typedef struct GckFragment
 typedef struct GckKeyColumn
 {
 	AttrNumber attnum;
+	const char *quoted; /* its name as a JSON string */
 	Oid type;
+	Oid base; /* of a domain; else the same */
 	Oid collation;
 	int16 typlen;
 	bool typbyval;
 	FmgrInfo compare;
+	FmgrInfo output;
 } GckKeyColumn;
 
 /* A lock's statement returns these, then the key columns, then the step's "outputs". */
@@ -98,7 +101,8 @@ enum
 typedef struct GckLock
 {
 	Oid relid;
-	Oid root; /* the top of its partition or inheritance tree */
+	const char *quoted; /* its name as a JSON string */
+	Oid root;			/* the top of its partition or inheritance tree */
 	LockTupleMode mode;
 	bool all;	/* it is a gate_lock_all: a loop, whose elements are its rows */
 	bool bound; /* its rows are among a loop's, and its first outputs are their keys */

@@ -27,6 +27,7 @@
 #include "schema/datum.h"
 #include "schema/values.h"
 #include "json/convert.h"
+#include "json/number.h"
 
 PG_FUNCTION_INFO_V1(gatecheck_exact);
 
@@ -213,6 +214,17 @@ check_json(GckJson value, Oid type, int32 typmod)
 		check_number(parse_numeric(gck_json_to_cstring(value)), NUMERICOID, type, typmod);
 }
 
+/* Has the numeric no more decimal places than a type with this modifier keeps? */
+static bool
+is_within_scale(Datum value, int32 typmod)
+{
+	Numeric numeric = (Numeric) PG_DETOAST_DATUM_PACKED(value);
+
+	/* The scale is the modifier's last eleven bits, with a sign. */
+	return gck_number_is_finite(numeric) && gck_number(gck_number_to_json(numeric)).scale <=
+												(((typmod - VARHDRSZ) & 0x7FF) ^ 1024) - 1024;
+}
+
 /* gatecheck.exact(value anyelement, type oid, typmod integer) */
 Datum
 gatecheck_exact(PG_FUNCTION_ARGS)
@@ -222,8 +234,9 @@ gatecheck_exact(PG_FUNCTION_ARGS)
 	Oid type = PG_GETARG_OID(1);
 	int32 typmod = PG_GETARG_INT32(2);
 
-	if (source != NUMERICOID)
-		source = getBaseType(source);
+	if (likely(source == NUMERICOID && type == NUMERICOID && is_within_scale(value, typmod)))
+		return value;
+	source = getBaseType(source);
 	if (source == JSONOID)
 		value = DirectFunctionCall1(jsonb_in, CStringGetDatum(TextDatumGetCString(value)));
 	if (source == JSONOID || source == JSONBOID)

@@ -19,6 +19,7 @@
 #include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
+#include "utils/json.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/typcache.h"
@@ -101,12 +102,27 @@ open_key(Relation relation)
 	return key;
 }
 
-/* Fills in the columns that name a lock's rows, and how to put them in order. */
+/* A name as a JSON string. */
+static const char *
+quote_json(const char *name)
+{
+	StringInfoData quoted;
+	char *copy;
+
+	initStringInfo(&quoted);
+	escape_json(&quoted, name);
+	copy = pstrdup(quoted.data);
+	pfree(quoted.data);
+	return copy;
+}
+
+/* Fills in the columns that name a lock's rows, and how to spell them and put them in order. */
 static void
 describe_key(GckLock *lock, Relation relation)
 {
 	Relation index = open_key(relation);
 
+	lock->quoted = quote_json(RelationGetRelationName(relation));
 	lock->nkeys = IndexRelationGetNumberOfKeyAttributes(index);
 	lock->keys = palloc(sizeof(GckKeyColumn) * lock->nkeys);
 	for (int i = 0; i < lock->nkeys; i++)
@@ -114,19 +130,25 @@ describe_key(GckLock *lock, Relation relation)
 		GckKeyColumn *key = &lock->keys[i];
 		Form_pg_attribute column =
 			TupleDescAttr(RelationGetDescr(relation), index->rd_index->indkey.values[i] - 1);
-		Oid compare =
-			lookup_type_cache(getBaseType(column->atttypid), TYPECACHE_CMP_PROC)->cmp_proc;
+		Oid base = getBaseType(column->atttypid);
+		Oid compare = lookup_type_cache(base, TYPECACHE_CMP_PROC)->cmp_proc;
+		Oid output;
+		bool varlena;
 
 		if (!OidIsValid(compare))
 			ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
 					errmsg("key column \"%s\" has no ordering", NameStr(column->attname)),
 					errhint("Give its type a default btree operator class."));
 		key->attnum = column->attnum;
+		key->quoted = quote_json(NameStr(column->attname));
 		key->type = column->atttypid;
+		key->base = base;
 		key->collation = column->attcollation;
 		key->typlen = column->attlen;
 		key->typbyval = column->attbyval;
 		fmgr_info(compare, &key->compare);
+		getTypeOutputInfo(base, &output, &varlena);
+		fmgr_info(output, &key->output);
 	}
 	index_close(index, NoLock);
 }

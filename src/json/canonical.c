@@ -14,7 +14,7 @@
 #include "utils/builtins.h"
 
 #ifdef USE_OPENSSL
-#include <openssl/evp.h>
+#include <openssl/sha.h>
 #endif
 
 #include "json/canonical.h"
@@ -205,24 +205,19 @@ gck_json_canonical(StringInfo out, GckJson value)
 	}
 }
 
-#if defined(USE_OPENSSL) && OPENSSL_VERSION_MAJOR >= 3
+#if defined(USE_OPENSSL) && !defined(OPENSSL_NO_DEPRECATED_3_0)
 
 /*
- * The server's wrapper has OpenSSL 3 look the algorithm up for each digest, which takes longer than
- * hashing a proposal.  So the algorithm and one context are kept for the life of the backend.
+ * The server's wrapper goes through OpenSSL's providers, which takes longer than hashing a
+ * proposal.  These functions do not, and allocate nothing.
  */
 void
 gck_digest(const void *data, size_t len, GckDigest *digest)
 {
-	static EVP_MD *algorithm;
-	static EVP_MD_CTX *context;
+	SHA256_CTX context;
 
-	if (algorithm == NULL)
-		algorithm = EVP_MD_fetch(NULL, "SHA256", NULL);
-	if (context == NULL)
-		context = EVP_MD_CTX_new();
-	if (algorithm == NULL || context == NULL || !EVP_DigestInit_ex(context, algorithm, NULL) ||
-		!EVP_DigestUpdate(context, data, len) || !EVP_DigestFinal_ex(context, digest->bytes, NULL))
+	if (!SHA256_Init(&context) || !SHA256_Update(&context, data, len) ||
+		!SHA256_Final(digest->bytes, &context))
 		elog(ERROR, "could not compute a SHA-256 digest");
 }
 

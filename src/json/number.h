@@ -20,6 +20,7 @@
 #define GCK_NUMERIC_SHORT_SCALE_SHIFT 7
 #define GCK_NUMERIC_SHORT_MAX 63 /* of its scale and of its weight */
 #define GCK_NUMERIC_LONG_NEGATIVE 0x4000
+#define GCK_NUMERIC_SPECIAL 0xC000
 
 /* A numeric takes at most this many bytes more than its text. */
 #define GCK_NUMBER_OVERHEAD 12
@@ -44,13 +45,20 @@ gck_number_word(const char *words, int index)
 	return word;
 }
 
+/* Is a detoasted numeric neither NaN nor an infinity? */
+static inline bool
+gck_number_is_finite(Numeric numeric)
+{
+	return (gck_number_word(VARDATA_ANY(numeric), 0) & GCK_NUMERIC_SPECIAL) != GCK_NUMERIC_SPECIAL;
+}
+
 /* Reads a number's header.  The digits stay where they are. */
 static inline GckNumber
 gck_number(GckJson value)
 {
 	const char *words = VARDATA_ANY(value.data);
 	uint16 header = (uint16) gck_number_word(words, 0);
-	bool is_short = (header & GCK_NUMERIC_SHORT) != 0;
+	bool is_short = likely(header & GCK_NUMERIC_SHORT);
 	int header_words = is_short ? 1 : 2;
 	GckNumber number;
 

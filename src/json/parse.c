@@ -22,7 +22,7 @@ typedef struct Text
 	const char *origin; /* lines and columns count from here */
 	const char *start;
 	const char *end;
-	bool as_floats; /* see gck_json_parse_floats() */
+	Jsonb **floats; /* see gck_json_parse_with_floats(); or NULL */
 } Text;
 
 /* "line 2, column 7", with columns in characters.  The text before the place must be valid. */
@@ -195,6 +195,21 @@ encode_violation(const Text *text, GckEncodeFault fault, const char *place)
 								 pg_encoding_to_char(gck_encoding())));
 }
 
+/* Is any of the numbers written with an exponent? */
+static bool
+has_exponent(const GckSyntax *syntax)
+{
+	bool found = false;
+
+	for (const GckSpan *span = syntax->spans; span < syntax->spans + syntax->count; span++)
+	{
+		/* Of a number's characters, only "e" and "E" come after the digits. */
+		for (int i = 0; span->kind == GCK_JSON_NUMBER && i < span->len; i++)
+			found |= span->text[i] > '9';
+	}
+	return found;
+}
+
 /* Parses a trimmed text, or returns NULL and sets *error. */
 static Jsonb *
 parse_value(const Text *text, GckViolation **error)
@@ -208,8 +223,10 @@ parse_value(const Text *text, GckViolation **error)
 
 	if (status != GCK_SYNTAX_OK)
 		*error = syntax_violation(text, &syntax, status);
-	else if ((result = gck_encode_jsonb(syntax.spans, text->as_floats, &fault, &place)) == NULL)
+	else if ((result = gck_encode_jsonb(syntax.spans, false, &fault, &place)) == NULL)
 		*error = encode_violation(text, fault, place);
+	else if (text->floats && has_exponent(&syntax))
+		*text->floats = gck_encode_jsonb(syntax.spans, true, &fault, &place);
 	gck_syntax_end(&syntax);
 	return result;
 }
@@ -227,10 +244,10 @@ gck_json_parse(const char *text, int len, GckViolation **error)
 }
 
 /* Parses what is left of a text without its byte-order mark and its fence. */
-static Jsonb *
-parse_proposal(const char *text, int len, bool as_floats, GckViolation **error)
+Jsonb *
+gck_json_parse_with_floats(const char *text, int len, GckViolation **error, Jsonb **floats)
 {
-	Text inner = {text, text, text + len, as_floats};
+	Text inner = {text, text, text + len, floats};
 	const char *fence;
 	bool closed;
 	Jsonb *result;
@@ -257,25 +274,5 @@ parse_proposal(const char *text, int len, bool as_floats, GckViolation **error)
 Jsonb *
 gck_json_parse_proposal(const char *text, int len, GckViolation **error)
 {
-	return parse_proposal(text, len, false, error);
-}
-
-/* Parses it again as floats, if something in it looks like a number's exponent. */
-Jsonb *
-gck_json_parse_floats(const char *text, int len)
-{
-	GckViolation *ignored;
-
-	for (int i = 1; i < len; i++)
-	{
-		int end = i + 1;
-
-		if ((text[i] | ('a' - 'A')) != 'e' || !gck_ascii_is_digit(text[i - 1]))
-			continue;
-		while (end < len && (gck_ascii_is_digit(text[end]) || text[end] == '+' || text[end] == '-'))
-			end++;
-		if (end == len || gck_ascii_is_one_of(text[end], ",]} \t\r\n`~"))
-			return parse_proposal(text, len, true, &ignored);
-	}
-	return NULL;
+	return gck_json_parse_with_floats(text, len, error, NULL);
 }

@@ -19,10 +19,11 @@ extern Jsonb *gck_json_parse(const char *text, int len, GckViolation **error);
 extern Jsonb *gck_json_parse_proposal(const char *text, int len, GckViolation **error);
 
 /*
- * jsonb forgets that 1e18 had an exponent.  This gives the proposal with each such number written
- * as 1000000000000000000.0 would be; or NULL, quickly, if it has none.
+ * The same.  jsonb forgets that 1e18 had an exponent, so if the proposal has such numbers, *floats
+ * is set to a copy with each of them written as 1000000000000000000.0 would be.
  */
-extern Jsonb *gck_json_parse_floats(const char *text, int len);
+extern Jsonb *gck_json_parse_with_floats(const char *text, int len, GckViolation **error,
+										 Jsonb **floats);
 
 /* The length of the byte-order mark with which a text starts, or 0. */
 extern int gck_json_byte_order_mark(const char *text, int len);

@@ -67,6 +67,13 @@ gck_json_cursor(GckJson container, uint32 index)
 	return cursor;
 }
 
+/* Is a container an array or an object? */
+static inline GckJsonKind
+gck_json_container_kind(const JsonbContainer *container)
+{
+	return (GckJsonKind) (GCK_JSON_ARRAY + JsonContainerIsObject(container));
+}
+
 /* Returns the child at the cursor and moves on.  The caller counts. */
 static inline GckJson
 gck_json_next(GckJsonCursor *cursor)
@@ -76,13 +83,12 @@ gck_json_next(GckJsonCursor *cursor)
 	GckJson value;
 
 	JBE_ADVANCE_OFFSET(cursor->offset, entry);
-	if (JBE_ISNUMERIC(entry) || JBE_ISCONTAINER(entry))
-		start = INTALIGN(start);
+	start = JBE_ISNUMERIC(entry) | JBE_ISCONTAINER(entry) ? INTALIGN(start) : start;
 	value.data = cursor->base + start;
 	value.len = cursor->offset - start;
 	value.kind = (GckJsonKind) ((entry & JENTRY_TYPEMASK) >> 28);
-	if (JBE_ISCONTAINER(entry) && JsonContainerIsObject((const JsonbContainer *) value.data))
-		value.kind = GCK_JSON_OBJECT;
+	if (unlikely(JBE_ISCONTAINER(entry)))
+		value.kind = gck_json_container_kind((const JsonbContainer *) value.data);
 	return value;
 }
 
@@ -112,10 +118,10 @@ static inline GckJson
 gck_json_root(const Jsonb *document)
 {
 	GckJson root = {(const char *) &document->root, VARSIZE(document) - VARHDRSZ,
-					JsonContainerIsObject(&document->root) ? GCK_JSON_OBJECT : GCK_JSON_ARRAY};
+					gck_json_container_kind(&document->root)};
 
 	Assert(!VARATT_IS_EXTENDED(document));
-	return JsonContainerIsScalar(&document->root) ? gck_json_child(root, 0) : root;
+	return unlikely(JsonContainerIsScalar(&document->root)) ? gck_json_child(root, 0) : root;
 }
 
 /* A number as the server's type. */
@@ -136,28 +142,7 @@ gck_json_compare_keys(const char *a, uint32 alen, const char *b, uint32 blen)
 }
 
 /* An object's member; absent if there is none, or if "object" is something else. */
-static inline GckJson
-gck_json_member(GckJson object, const char *name, uint32 len)
-{
-	uint32 count = object.kind == GCK_JSON_OBJECT ? gck_json_count(object) : 0;
-	uint32 low = 0;
-	uint32 high = count;
-
-	while (low < high)
-	{
-		uint32 middle = low + (high - low) / 2;
-		GckJson key = gck_json_child(object, middle);
-		int order = gck_json_compare_keys(key.data, key.len, name, len);
-
-		if (order == 0)
-			return gck_json_child(object, count + middle);
-		if (order < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return GCK_JSON_NONE;
-}
+extern GckJson gck_json_member(GckJson object, const char *name, uint32 len);
 
 /* An object's member by a C string; absent if there is none. */
 static inline GckJson

@@ -5,7 +5,9 @@
 #include "postgres.h"
 
 #include "funcapi.h"
+#include "miscadmin.h"
 #include "utils/lsyscache.h"
+#include "utils/tuplestore.h"
 #include "utils/typcache.h"
 
 #include "base/arguments.h"
@@ -13,6 +15,8 @@
 #include "citus/citus.h"
 #include "ledger/receipt.h"
 #include "json/builder.h"
+
+#define RECEIPT_COLUMNS 16
 
 const char *const gck_action_names[] = {
 	[GCK_ACTION_COMMIT] = "commit",
@@ -38,11 +42,11 @@ gck_receipt_set_names(GckReceipt *receipt, const char *action, const char *gate,
 		retry ? gck_choose("retry", retry, gck_retry_names, GCK_RETRY_NONE) : GCK_RETRY_NONE;
 }
 
-/* The receipt as a value of "type", which is gate_receipt. */
-Datum
-gck_receipt_datum(const GckReceipt *receipt, Oid type)
+/* Gives the receipt as a row of gate_receipt, which has this description. */
+static void
+fill_row(const GckReceipt *receipt, TupleDesc description, Datum *values, bool *nulls)
 {
-	const GckValue columns[] = {
+	const GckValue columns[RECEIPT_COLUMNS] = {
 		gck_pointer_value(UUIDOID, receipt->id),
 		gck_text_value(gck_action_names[receipt->action]),
 		gck_text_value(gck_gate_names[receipt->gate]),
@@ -61,31 +65,61 @@ gck_receipt_datum(const GckReceipt *receipt, Oid type)
 		gck_pointer_value(JSONBOID, receipt->trace),
 		gck_pointer_value(JSONBOID, receipt->earlier),
 	};
-	TupleDesc description = lookup_rowtype_tupdesc(type, -1);
-	Datum values[lengthof(columns)];
-	bool nulls[lengthof(columns)];
-	HeapTuple tuple;
 
-	if (description->natts != lengthof(columns))
+	if (description->natts != RECEIPT_COLUMNS)
 		elog(ERROR, "type gate_receipt has been altered");
-	for (int i = 0; i < description->natts; i++)
+	for (int i = 0; i < RECEIPT_COLUMNS; i++)
 	{
 		values[i] = columns[i].datum;
 		nulls[i] = columns[i].isnull;
 	}
-	tuple = heap_form_tuple(description, values, nulls);
-	ReleaseTupleDesc(description);
 	if (gck_citus_is_active())
 		gck_citus_note_receipt(receipt->id);
+}
+
+/* The receipt as a value of "type", which is gate_receipt. */
+Datum
+gck_receipt_datum(const GckReceipt *receipt, Oid type)
+{
+	TupleDesc description = lookup_rowtype_tupdesc(type, -1);
+	Datum values[RECEIPT_COLUMNS];
+	bool nulls[RECEIPT_COLUMNS];
+	HeapTuple tuple;
+
+	fill_row(receipt, description, values, nulls);
+	tuple = heap_form_tuple(description, values, nulls);
+	ReleaseTupleDesc(description);
 	return HeapTupleGetDatum(tuple);
+}
+
+/* Returns the receipt in a tuplestore, where the caller would otherwise have to copy it. */
+static Datum
+materialize(ReturnSetInfo *set, const GckReceipt *receipt)
+{
+	Datum values[RECEIPT_COLUMNS];
+	bool nulls[RECEIPT_COLUMNS];
+	MemoryContext caller;
+
+	fill_row(receipt, set->expectedDesc, values, nulls);
+	caller = MemoryContextSwitchTo(set->econtext->ecxt_per_query_memory);
+	set->returnMode = SFRM_Materialize;
+	set->setResult =
+		tuplestore_begin_heap(set->allowedModes & SFRM_Materialize_Random, false, work_mem);
+	MemoryContextSwitchTo(caller);
+	tuplestore_putvalues(set->setResult, set->expectedDesc, values, nulls);
+	return (Datum) 0;
 }
 
 /* The receipt as the result of an SQL function that returns SETOF gate_receipt. */
 Datum
 gck_receipt_result(FunctionCallInfo fcinfo, const GckReceipt *receipt)
 {
-	Oid type = get_fn_expr_rettype(fcinfo->flinfo);
+	ReturnSetInfo *set = (ReturnSetInfo *) fcinfo->resultinfo;
+	Oid type;
 
+	if (likely(set && IsA(set, ReturnSetInfo) && (set->allowedModes & SFRM_Materialize_Preferred)))
+		return materialize(set, receipt);
+	type = get_fn_expr_rettype(fcinfo->flinfo);
 	return gck_receipt_datum(receipt,
 							 OidIsValid(type) ? type : get_func_rettype(fcinfo->flinfo->fn_oid));
 }

@@ -408,15 +408,20 @@ begin_history(Relation table, const GckKey *key, bool onward, bool listed, Snaps
 	return gck_index_begin(table, index, snapshot, keys, count);
 }
 
-/* index_getnext_slot(), noting whether it passed an index entry whose record is gone. */
+/*
+ * index_getnext_slot(), noting whether it passed an index entry whose record is gone.  Most keys
+ * are new, so the slot is made only when there is something to put in it.
+ */
 static bool
-next_record(IndexScanDesc scan, TupleTableSlot *slot, bool *gap)
+next_record(IndexScanDesc scan, TupleTableSlot **slot, bool *gap)
 {
-	if (scan->xs_heap_continue && index_fetch_heap(scan, slot))
+	if (unlikely(scan->xs_heap_continue) && index_fetch_heap(scan, *slot))
 		return true;
-	while (index_getnext_tid(scan, ForwardScanDirection))
+	while (unlikely(index_getnext_tid(scan, ForwardScanDirection)))
 	{
-		if (index_fetch_heap(scan, slot))
+		if (*slot == NULL)
+			*slot = table_slot_create(scan->heapRelation, NULL);
+		if (index_fetch_heap(scan, *slot))
 			return true;
 		*gap = true;
 	}
@@ -428,14 +433,14 @@ static TransactionId
 scan_once(Relation table, const GckKey *key, bool onward, List **records, bool *gap)
 {
 	TransactionId busy = InvalidTransactionId;
-	TupleTableSlot *slot = table_slot_create(table, NULL);
+	TupleTableSlot *slot = NULL;
 	SnapshotData dirty;
 	IndexScanDesc scan;
 
 	InitDirtySnapshot(dirty);
 	*records = NIL;
 	scan = begin_history(table, key, onward, true, &dirty);
-	while (!TransactionIdIsValid(busy) && next_record(scan, slot, gap))
+	while (!TransactionIdIsValid(busy) && next_record(scan, &slot, gap))
 	{
 		HeapTuple tuple = ExecFetchSlotHeapTuple(slot, false, NULL);
 		bool committed = !TransactionIdIsValid(dirty.xmin);
@@ -457,7 +462,8 @@ scan_once(Relation table, const GckKey *key, bool onward, List **records, bool *
 			check_in_snapshot(tuple);
 		*records = append_once(*records, row ? read_record(row, tuple) : skimmed, committed);
 	}
-	ExecDropSingleTupleTableSlot(slot);
+	if (unlikely(slot))
+		ExecDropSingleTupleTableSlot(slot);
 	gck_index_end(scan);
 	return busy;
 }

@@ -332,8 +332,8 @@ bucket_of(int64 microseconds)
 {
 	int bucket = 0;
 
-	while (bucket < GCK_BOUND_COUNT && microseconds > gck_latency_bounds[bucket])
-		bucket++;
+	for (int i = 0; i < GCK_BOUND_COUNT; i++)
+		bucket += microseconds > gck_latency_bounds[i];
 	return bucket;
 }
 

@@ -67,6 +67,9 @@ static GckSharedTable table = {"gatecheck counters", sizeof(Key), sizeof(Key), c
 static volatile Database *database = NULL;
 static uint32 generation;
 
+/* The value in that table that was found last, or NULL.  Most verdicts are like the one before. */
+static void *last_found = NULL;
+
 /* Returns the bytes of a key, wherever they are. */
 static const char *
 bytes_of(const Key *key)
@@ -154,6 +157,7 @@ lock_database(void)
 	Database *entry;
 	bool found;
 
+	last_found = NULL;
 	gck_shared_table_close(&table);
 	gck_shared_table_attach(&databases, false);
 	forget_dropped_databases();
@@ -244,15 +248,17 @@ gck_stats_memory_find(const char *key, int length)
 {
 	Key wanted = {key, InvalidDsaPointer, length};
 	Key *entry;
-	void *value;
 
 	Assert(table.hash != NULL);
+	if (likely(last_found && ((Header *) last_found - 1)->key_length == (Size) length &&
+			   memcmp(gck_stats_memory_key(last_found), key, length) == 0))
+		return last_found;
 	entry = dshash_find(table.hash, &wanted, false);
 	if (entry == NULL)
 		return NULL;
-	value = value_of(entry);
+	last_found = value_of(entry);
 	dshash_release_lock(table.hash, entry);
-	return value;
+	return last_found;
 }
 
 /* Stores a key and its value, unless another backend was first.  A GckWork. */

@@ -59,6 +59,7 @@ typedef struct ShortModify
 	ResultRelInfo *target;
 	Oid *indexes;		 /* parallel to the target's arrays */
 	bool before_trigger; /* is there a BEFORE ROW trigger for the command? */
+	List *required;		 /* the positions of the NOT NULL columns */
 	EPQState no_recheck; /* for triggers, which never use it on a row that is locked already */
 
 	GckScan *scan;			   /* NULL for INSERT */
@@ -164,6 +165,11 @@ prepare_target(ShortModify *modify, int range_index)
 	if (modify->command == CMD_DELETE)
 		return;
 
+	for (int i = 0; i < RelationGetNumberOfAttributes(table); i++)
+	{
+		if (TupleDescAttr(RelationGetDescr(table), i)->attnotnull)
+			modify->required = lappend_int(modify->required, i);
+	}
 #if PG_VERSION_NUM < 160000
 	ExecInitStoredGenerated(target, modify->estate, modify->command);
 #endif
@@ -262,7 +268,20 @@ row_to_insert(const ShortModify *modify)
 	return row;
 }
 
-/* Fills in generated columns and checks constraints. */
+/* Is one of the row's NOT NULL columns null? */
+static bool
+lacks_value(const ShortModify *modify, TupleTableSlot *row)
+{
+	bool lacks = false;
+	ListCell *cell;
+
+	slot_getallattrs(row);
+	foreach(cell, modify->required)
+		lacks |= row->tts_isnull[lfirst_int(cell)];
+	return lacks;
+}
+
+/* Fills in generated columns, and has the executor check constraints if any could fail. */
 static void
 complete_row(ShortModify *modify, TupleTableSlot *row)
 {
@@ -273,7 +292,8 @@ complete_row(ShortModify *modify, TupleTableSlot *row)
 		return;
 	if (constraints->has_generated_stored)
 		ExecComputeStoredGenerated(modify->target, modify->estate, row, modify->command);
-	ExecConstraints(modify->target, row, modify->estate);
+	if (constraints->num_check > 0 || lacks_value(modify, row))
+		ExecConstraints(modify->target, row, modify->estate);
 }
 
 /* Is it a partial index on "column IS NOT NULL", and that column null in this row? */
