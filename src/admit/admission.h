@@ -211,14 +211,14 @@ struct GckAdmission
 static inline bool
 gck_failed(const GckAdmission *admission)
 {
-	return admission->record.receipt.gate != GCK_GATE_NONE;
+	return unlikely(admission->record.receipt.gate != GCK_GATE_NONE);
 }
 
 /* Is its verdict one to act on? */
 static inline bool
 gck_takes_locks(const GckAdmission *admission)
 {
-	return admission->mode != GCK_MODE_ASSESS;
+	return likely(admission->mode != GCK_MODE_ASSESS);
 }
 
 /* The time in seconds, for measuring durations. */
@@ -242,7 +242,7 @@ gck_microseconds(double seconds)
 static inline int
 gck_step_count(const GckAdmission *admission, const GckStep *step)
 {
-	return step->loop ? admission->bindings.steps[step->loop->id].count : 1;
+	return unlikely(step->loop) ? admission->bindings.steps[step->loop->id].count : 1;
 }
 
 /* The run of its step that gave a variable its value for this element. */
@@ -258,7 +258,7 @@ gck_variable_run(const GckAdmission *admission, const GckVariable *variable, int
 static inline ParamExternData *
 gck_variable_value(const GckAdmission *admission, const GckVariable *variable, int element)
 {
-	return &admission->bindings.values[variable->id][variable->loop ? element : 0];
+	return &admission->bindings.values[variable->id][unlikely(variable->loop) ? element : 0];
 }
 
 #endif

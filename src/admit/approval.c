@@ -382,7 +382,7 @@ gck_approval_decide(GckAdmission *admission)
 
 	Assert(admission->record.receipt.gate >= GCK_GATE_POLICY);
 	review->before_effects = GetCurrentCommandId(false);
-	if (review->failures.state && !admission->request->unqueued)
+	if (unlikely(review->failures.state) && !admission->request->unqueued)
 	{
 		const Jsonb *values = describe_hold(admission);
 
@@ -391,7 +391,7 @@ gck_approval_decide(GckAdmission *admission)
 			keeps_defaults(admission))
 			count_vote(admission);
 	}
-	else if (admission->request->hold)
+	else if (unlikely(admission->request->hold))
 		check_unheld(admission);
 }
 
@@ -404,7 +404,8 @@ gck_approval_was_overtaken(GckAdmission *admission)
 {
 	const Jsonb *values;
 
-	if (admission->request->hold == NULL || gck_failed(admission) || IsolationUsesXactSnapshot())
+	if (likely(admission->request->hold == NULL) || gck_failed(admission) ||
+		IsolationUsesXactSnapshot())
 		return false;
 	admission->verdict.review.has_written = true;
 	values = gck_shown_row_values(admission, admission->contract->effects);

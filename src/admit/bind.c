@@ -110,9 +110,9 @@ bind_field(GckAdmission *admission, const GckVariable *variable, int element, Pa
 	cell->isnull = !fits;
 
 	/* Under only_if, it counts only if its step runs. */
-	if (!fits && variable->is_needed)
+	if (unlikely(!fits) && variable->is_needed)
 		gck_verdict_add(admission, GCK_GATE_SCHEMA, gck_bind_unfit(admission, variable, element));
-	else if (!fits)
+	else if (unlikely(!fits))
 		cell->pflags = GCK_VALUE_UNFIT;
 }
 
@@ -165,7 +165,7 @@ bind_variable(GckAdmission *admission, const GckVariable *variable, int element,
 void
 gck_bind_now(GckAdmission *admission)
 {
-	if (admission->contract->now)
+	if (unlikely(admission->contract->now))
 		set_value(gck_variable_value(admission, admission->contract->now, 0),
 				  TimestampTzGetDatum(GetCurrentTimestamp()));
 }
@@ -299,7 +299,7 @@ gck_bind_documents(GckAdmission *admission)
 		ParamExternData *values = &admission->bindings.params->params[variable->id];
 		int count = 1;
 
-		if (variable->loop)
+		if (unlikely(variable->loop))
 		{
 			*values = (ParamExternData){.isnull = true, .ptype = variable->type};
 			count = admission->bindings.steps[variable->loop->id].count;

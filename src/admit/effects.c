@@ -116,7 +116,7 @@ write_rows(Writing *writing)
 	const GckStep *effect = admission->running.step;
 	uint64 count;
 
-	if (IsolationUsesXactSnapshot())
+	if (unlikely(IsolationUsesXactSnapshot()))
 		check_snapshot(admission);
 	PushActiveSnapshot(GetTransactionSnapshot());
 	count = gck_step_run(admission, effect->statement, effect->columns->natts > 0 ? keep_row : NULL,
@@ -145,7 +145,7 @@ run_effect(Writing *writing)
 		writing->rows = list_make1(admission->effects.done_row);
 	else if (write_rows(writing) == 0 && !effect->may_be_empty)
 		gck_step_fail(admission, "effect_failed", "The effect changed no row.");
-	if (effect->outputs != NIL && list_length(writing->rows) > 1)
+	if (unlikely(effect->outputs != NIL) && list_length(writing->rows) > 1)
 		gck_step_fail(
 			admission, "effect_failed",
 			"The effect returned more than one row, and a later effect uses its columns.");
@@ -218,7 +218,7 @@ run_effects(GckAdmission *admission)
 	GckBuilder result = {0};
 	ListCell *cell;
 
-	if (contract->has_result)
+	if (unlikely(contract->has_result))
 		gck_build_object(&result, NULL);
 	foreach(cell, contract->effects)
 	{
@@ -230,12 +230,12 @@ run_effects(GckAdmission *admission)
 		{
 			gck_step_select(admission, effect, i);
 			runs = lappend(runs, run_effect(&writing));
-			if (admission->locks.missed)
+			if (unlikely(admission->locks.missed))
 				return;
 		}
 		add_to_result(admission, &result, effect, runs);
 	}
-	if (contract->has_result)
+	if (unlikely(contract->has_result))
 		admission->record.receipt.result = gck_build_finish(&result);
 }
 

@@ -83,7 +83,7 @@ take_row(void *arg, const Datum *values, const bool *nulls)
 	int column = GCK_LOCK_FIRST_KEY + step->lock.nkeys;
 	ListCell *cell;
 
-	if (++search->rows > 1)
+	if (unlikely(++search->rows > 1))
 		return false;
 	search->item = row_item(search->admission, values, nulls);
 	foreach(cell, step->outputs)
@@ -189,7 +189,7 @@ try_lookup(Attempt attempt)
 {
 	ErrorData *error;
 
-	if (attempt.admission->running.step->lock.guarded == NULL)
+	if (likely(attempt.admission->running.step->lock.guarded == NULL))
 		return run_attempt(&attempt);
 	gck_step_require(attempt.admission, &attempt.admission->running.step->value);
 	error = gck_subtransaction(run_attempt, &attempt);
@@ -242,7 +242,7 @@ find_row(GckAdmission *admission)
 {
 	Search search = search_rows(admission, take_row, 1);
 
-	if (search.rows == 1)
+	if (likely(search.rows == 1))
 		return search.item;
 	if (search.rows == 0)
 		tell_auditor_why(admission, refuse_not_found(admission));
@@ -351,14 +351,15 @@ find_items(GckAdmission *admission, List **items)
 		gck_step_forget(admission);
 	else if (!gck_step_applies(admission))
 		return;
-	else if (step->lock.all)
+	else if (unlikely(step->lock.all))
 		find_all(admission, items);
-	else if (admission->source == GCK_ROWS_FACTS)
+	else if (unlikely(admission->source == GCK_ROWS_FACTS))
 	{
 		if (gck_facts_bind_row(admission) == GCK_ROW_NOT_FOUND)
 			refuse_not_found(admission);
 	}
-	else if ((item = step->kind == GCK_STEP_LOCK ? find_row(admission) : find_mutex(admission)))
+	else if ((item = likely(step->kind == GCK_STEP_LOCK) ? find_row(admission)
+														 : find_mutex(admission)))
 	{
 		gck_step_set_row(admission, GCK_ROW_FOUND);
 		add_item(items, item);
@@ -431,7 +432,7 @@ gck_find_items(GckAdmission *admission, Snapshot snapshot)
 	ListCell *cell;
 
 	/* A gate_lock_all may have had other rows the last time. */
-	foreach(cell, admission->contract->finds_again ? admission->contract->locks : NIL)
+	foreach(cell, unlikely(admission->contract->finds_again) ? admission->contract->locks : NIL)
 	{
 		GckStepState *state = &admission->bindings.steps[((GckStep *) lfirst(cell))->id];
 

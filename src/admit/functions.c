@@ -21,7 +21,7 @@ static void
 start_request(GckRequest *request, FunctionCallInfo fcinfo, const Jsonb *meta)
 {
 	gck_request_init(request, gck_required_text(fcinfo, 0), gck_optional_jsonb(fcinfo, 2), meta);
-	if (!PG_ARGISNULL(1))
+	if (likely(!PG_ARGISNULL(1)))
 	{
 		text *proposal = PG_GETARG_TEXT_PP(1);
 

@@ -43,7 +43,7 @@ gck_request_init(GckRequest *request, const char *operation, Jsonb *context, con
 	if (context == NULL)
 		context = gck_json_empty_object();
 	request->context = gck_privilege_pin(request->operation, GCK_PRIVILEGE_ADMIT, context);
-	if (meta && gck_json_root(meta).kind != GCK_JSON_NULL)
+	if (unlikely(meta) && gck_json_root(meta).kind != GCK_JSON_NULL)
 	{
 		gck_check_object("meta", meta);
 		request->model = meta_field(meta, "model");
@@ -108,21 +108,21 @@ choose_version(const GckRequest *request, const Jsonb *given)
 {
 	const GckVersion *version;
 
-	if (request->forced)
+	if (unlikely(request->forced))
 		return request->forced;
 
 	/*
 	 * A hold is judged by its own version for as long as that is enforced, and then by its
 	 * successor.
 	 */
-	if (request->held)
+	if (unlikely(request->held))
 	{
 		version = gck_version_find(request->operation, request->held->receipt.version);
 		return version && version->state == GCK_STATE_ENFORCE
 				   ? version
 				   : version_of_proposal(request->operation, NULL);
 	}
-	if (request->version == NULL)
+	if (likely(request->version == NULL))
 		return version_of_proposal(request->operation, given);
 
 	version = gck_version_find(request->operation, request->version);
@@ -197,12 +197,12 @@ gck_input_start_record(GckAdmission *admission)
 static const GckRequest *
 with_current_operation(const GckRequest *request)
 {
-	const GckOperation *operation = request->forced || request->row
+	const GckOperation *operation = unlikely(request->forced || request->row)
 										? request->operation
 										: gck_operation_refresh(request->operation);
 	GckRequest *copy;
 
-	if (operation == request->operation)
+	if (likely(operation == request->operation))
 		return request;
 	copy = palloc(sizeof(GckRequest));
 	*copy = *request;
@@ -228,7 +228,7 @@ gck_input_read(const GckRequest *request, GckMode mode, bool tracing)
 	admission->verdict.lap = gck_seconds();
 	input->context = request->context;
 	input->given = request->document;
-	if (input->given == NULL)
+	if (likely(input->given == NULL))
 		input->given =
 			gck_json_parse_with_floats(request->text ? request->text : "", request->length,
 									   &input->parse_error, &input->floats);
@@ -246,7 +246,7 @@ read_contract(GckAdmission *admission)
 	GckRecord *record = &admission->record;
 
 	input->version = choose_version(admission->request, input->given);
-	if (input->version)
+	if (likely(input->version))
 	{
 		admission->contract = gck_contract_get(operation, input->version);
 		read_context(admission);
@@ -309,7 +309,8 @@ claimed_version(const GckAdmission *admission)
 {
 	const char *field = admission->input.version->version_field;
 
-	if ((admission->request->forced == NULL && admission->request->held == NULL) || field == NULL)
+	if (likely(admission->request->forced == NULL && admission->request->held == NULL) ||
+		field == NULL)
 		return GCK_JSON_NONE;
 	return gck_json_get(gck_json_root(admission->input.given), field);
 }
@@ -384,7 +385,7 @@ check_input(GckAdmission *admission)
 	if (gck_failed(admission))
 		return;
 
-	if (admission->request->refusal)
+	if (unlikely(admission->request->refusal))
 		gck_verdict_add(admission, GCK_GATE_RESPONSE, admission->request->refusal);
 	else if (admission->input.given == NULL)
 		gck_verdict_add(admission, GCK_GATE_PARSER, admission->input.parse_error);
@@ -399,12 +400,12 @@ check_input(GckAdmission *admission)
 GckProgress
 gck_phase_prepare(GckAdmission *admission)
 {
-	bool keyed = admission->mode != GCK_MODE_ASSESS;
+	bool keyed = gck_takes_locks(admission);
 	List *history = NIL;
 
 	if (keyed && gck_key_look_up(admission, &history) == GCK_START_OVER)
 		return GCK_START_OVER;
-	if (admission->replay)
+	if (unlikely(admission->replay))
 		return GCK_PROCEED;
 	read_contract(admission);
 	if (keyed)
@@ -412,7 +413,7 @@ gck_phase_prepare(GckAdmission *admission)
 		gck_key_place(admission, history);
 		gck_verdict_lap(admission, GCK_GATE_IDEMPOTENCY);
 	}
-	if (admission->request->held && admission->contract)
+	if (unlikely(admission->request->held) && admission->contract)
 		gck_approval_limit_scope(admission);
 	check_input(admission);
 	return GCK_PROCEED;

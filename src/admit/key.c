@@ -60,9 +60,9 @@ gck_key_fingerprint(const GckRequest *request, const Jsonb *proposal, const Json
 	initStringInfo(&content);
 	gck_json_canonical(&content, gck_json_root(context));
 	appendStringInfoChar(&content, '\0');
-	if (request->refusal)
+	if (unlikely(request->refusal))
 		appendStringInfo(&content, "R%s:", request->refusal->code);
-	if (proposal)
+	if (likely(proposal))
 	{
 		appendStringInfoChar(&content, 'J');
 		gck_json_canonical(&content, gck_json_root(proposal));
@@ -177,7 +177,7 @@ accept_reviewer(GckAdmission *admission)
 	const GckRequest *request = admission->request;
 	const char *tenant = admission->record.key.tenant;
 
-	if (request->reviewer == NULL ||
+	if (likely(request->reviewer == NULL) ||
 		!gck_privilege_held(request->operation, GCK_PRIVILEGE_REVIEW, tenant))
 		return;
 	gck_privilege_require_reviewer(request->operation, tenant, request->reviewer);
@@ -284,25 +284,25 @@ gck_key_look_up(GckAdmission *admission, List **history)
 	GckRecord *record = &admission->record;
 
 	*history = NIL;
-	if (request->held)
+	if (unlikely(request->held))
 		return GCK_PROCEED;
 	if (strlen(record->key.tenant) > GCK_MAX_KEY)
 		gck_check_name("tenant", record->key.tenant, GCK_MAX_KEY);
 	if (record->key.key == NULL && record->key.task == NULL)
 		return GCK_PROCEED;
 	record->fingerprint = gck_key_fingerprint(request, admission->input.given, request->context);
-	if (record->key.task)
+	if (unlikely(record->key.task))
 	{
 		gck_task_look_up(admission);
 		return GCK_PROCEED;
 	}
 	admission->trail = request->trail;
 	gck_check_name("key", record->key.key, GCK_MAX_KEY);
-	if (placement && (placement->refusal || placement->unlisted))
+	if (unlikely(placement) && (placement->refusal || placement->unlisted))
 		return GCK_PROCEED;
 
 	*history = gck_record_history(&record->key);
-	if (placement && list_length(*history) != placement->known)
+	if (unlikely(placement) && list_length(*history) != placement->known)
 		return GCK_START_OVER;
 	gck_key_repeat(admission, placement ? placement->repeats : find_repeated(admission, *history));
 	return GCK_PROCEED;
@@ -328,14 +328,14 @@ gck_key_place(GckAdmission *admission, const List *history)
 	GckRecord *record = &admission->record;
 
 	Assert(admission->replay == NULL);
-	if (admission->request->held)
+	if (unlikely(admission->request->held))
 	{
 		follow_hold(record, admission->request->held);
 		return;
 	}
 	require_key(admission);
 	accept_reviewer(admission);
-	if (placement)
+	if (unlikely(placement))
 	{
 		record->place = placement->place;
 		record->content = placement->content;
@@ -343,16 +343,16 @@ gck_key_place(GckAdmission *admission, const List *history)
 
 	if (record->key.key == NULL)
 		record->attempt = 1;
-	else if (placement && placement->refusal)
+	else if (unlikely(placement) && placement->refusal)
 		refuse_because(admission, placement->refusal->code, placement->refusal->detail,
 					   placement->earlier);
-	else if (placement && placement->unlisted)
+	else if (unlikely(placement) && placement->unlisted)
 		record->seq = record->attempt = 0;
-	else if (placement && placement->follows)
+	else if (unlikely(placement) && placement->follows)
 		check_repair_of_response(admission, placement->follows, history);
-	else if (record->repair_of)
+	else if (unlikely(record->repair_of))
 		check_repair(admission, history != NIL ? llast(history) : NULL, record->repair_of);
-	else if (history != NIL)
+	else if (unlikely(history != NIL))
 		refuse_because(admission, "key_reused",
 					   "The key was first used with another proposal or context.", llast(history));
 	else

@@ -77,7 +77,8 @@ lock_last_version(Relation table, GckLockItem *item, TupleTableSlot *slot, bool 
 							 follow && !may_move ? TUPLE_LOCK_FLAG_FIND_LAST_VERSION : 0, &failure);
 
 		*followed |= failure.traversed;
-		if (result != TM_Updated || !follow || ItemPointerIndicatesMovedPartitions(&failure.ctid))
+		if (likely(result != TM_Updated) || !follow ||
+			ItemPointerIndicatesMovedPartitions(&failure.ctid))
 			return result;
 		CHECK_FOR_INTERRUPTS();
 		item->tid = failure.ctid;
@@ -203,7 +204,8 @@ refuse_reentry(GckAdmission *admission)
 {
 	ListCell *cell;
 
-	for (const GckAdmission *outer = gck_effects_current(); outer; outer = outer->effects.outer)
+	for (const GckAdmission *outer = gck_effects_current(); unlikely(outer);
+		 outer = outer->effects.outer)
 	{
 		if (strcmp(outer->contract->operation, admission->contract->operation) != 0)
 			continue;
@@ -306,7 +308,7 @@ gck_contract_has_changed(const GckAdmission *admission)
 
 	if (gck_contract_is_stale(admission->contract))
 		return true;
-	if (admission->request->forced || operation == admission->request->operation)
+	if (likely(operation == admission->request->operation) || admission->request->forced)
 		return false;
 	version = gck_version_find(operation, admission->input.version->name);
 	return version == NULL || version->state != GCK_STATE_ENFORCE ||
@@ -320,10 +322,10 @@ gck_phase_confirm(GckAdmission *admission)
 	if (gck_takes_locks(admission))
 	{
 		if (gck_contract_has_changed(admission) ||
-			(admission->locks.unsure && find_again(admission) == GCK_START_OVER))
+			(unlikely(admission->locks.unsure) && find_again(admission) == GCK_START_OVER))
 			return GCK_START_OVER;
 		if (admission->locks.held && !gck_failed(admission) &&
-			(admission->locks.unsure || admission->contract->now) &&
+			(unlikely(admission->locks.unsure || admission->contract->now)) &&
 			gck_turns_confirm(admission) == GCK_START_OVER)
 			return GCK_START_OVER;
 		if (!gck_failed(admission))

@@ -95,15 +95,15 @@ gck_observe(GckAdmission *admission)
 {
 	ListCell *cell;
 
-	if (admission->verdict.observed || admission->request->held ||
-		admission->record.receipt.gate < GCK_GATE_PARSER)
+	if (unlikely(admission->verdict.observed || admission->request->held ||
+				 admission->record.receipt.gate < GCK_GATE_PARSER))
 		return;
 	admission->verdict.observed = true;
 	foreach(cell, admission->request->operation->versions)
 	{
 		const GckVersion *version = lfirst(cell);
 
-		if (version->state == GCK_STATE_OBSERVE && version != admission->request->forced)
+		if (unlikely(version->state == GCK_STATE_OBSERVE) && version != admission->request->forced)
 			admission->verdict.observers =
 				lappend(admission->verdict.observers, observe_with(admission, version));
 	}

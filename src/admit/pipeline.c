@@ -59,7 +59,7 @@ typedef struct Isolated
 static bool
 is_undecided(const GckAdmission *admission)
 {
-	return admission->replay == NULL && !gck_failed(admission);
+	return likely(admission->replay == NULL) && !gck_failed(admission);
 }
 
 /* Does it have effects that are to last? */
@@ -87,7 +87,7 @@ isolate(GckAdmission *admission, Phases phases, bool (*keep)(const GckAdmission 
 	Isolated isolated = {admission, phases, keep};
 	ErrorData *error = gck_subtransaction(run_isolated, &isolated);
 
-	return error ? gck_verdict_absorb(admission, error) : isolated.progress;
+	return unlikely(error) ? gck_verdict_absorb(admission, error) : isolated.progress;
 }
 
 /* Runs phases as the contract's owner, with its plans open; or starts over if those are stale. */
@@ -144,10 +144,10 @@ confirm_and_judge(GckAdmission *admission)
 		return GCK_START_OVER;
 
 	/* A rule's function may read a table although it is declared IMMUTABLE. */
-	if (has_functions)
+	if (unlikely(has_functions))
 		PushActiveSnapshot(GetTransactionSnapshot());
 	progress = gck_phase_judge(admission);
-	if (has_functions)
+	if (unlikely(has_functions))
 		PopActiveSnapshot();
 	return admission->locks.missed ? GCK_START_OVER : progress;
 }
@@ -160,7 +160,7 @@ find_to_record(GckAdmission *admission)
 	if (gck_phase_lock(list_make1(admission)) == GCK_START_OVER ||
 		confirm_and_judge(admission) == GCK_START_OVER)
 		return GCK_START_OVER;
-	if (admission->mode == GCK_MODE_ASSESS)
+	if (unlikely(admission->mode == GCK_MODE_ASSESS))
 		return GCK_PROCEED;
 
 	gck_observe(admission);
@@ -211,9 +211,9 @@ decide(GckAdmission *admission)
 													 : isolate(admission, run_in_contract, commits);
 	if (progress == GCK_START_OVER)
 		return GCK_START_OVER;
-	if (admission->replay)
+	if (unlikely(admission->replay))
 		return record(admission);
-	if (admission->mode == GCK_MODE_ASSESS)
+	if (unlikely(admission->mode == GCK_MODE_ASSESS))
 	{
 		gck_verdict_finish(admission);
 		return GCK_PROCEED;
@@ -221,7 +221,7 @@ decide(GckAdmission *admission)
 
 	/* A rejection's subtransaction has been rolled back, so it is recorded in another. */
 	gck_observe(admission);
-	if (admission->mode == GCK_MODE_ADMIT && gck_failed(admission))
+	if (gck_failed(admission) && admission->mode == GCK_MODE_ADMIT)
 		return isolate(admission, record, NULL);
 	return GCK_PROCEED;
 }
@@ -367,7 +367,7 @@ try_batch(Attempt *attempt)
 		attempt->admissions = lappend(attempt->admissions, admission);
 	}
 	attempt->turns->several = list_length(requests) > 1;
-	if (list_length(requests) == 1)
+	if (likely(list_length(requests) == 1))
 		return decide(linitial(attempt->admissions));
 
 	Assert(batch->mode == GCK_MODE_ADMIT);
@@ -383,7 +383,7 @@ gck_pipeline_run(const GckBatch *batch)
 {
 	GckTurns *turns = palloc0(sizeof(GckTurns));
 
-	if (batch->mode == GCK_MODE_ADMIT)
+	if (likely(batch->mode == GCK_MODE_ADMIT))
 		PreventCommandIfReadOnly("an admission");
 	if (batch->mode == GCK_MODE_ADMIT && !TransactionIdIsValid(GetTopTransactionIdIfAny()))
 		turns->deadlocks = MAX_DEADLOCKS;

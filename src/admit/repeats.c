@@ -224,8 +224,8 @@ void
 gck_repeats_check(GckAdmission *admission)
 {
 	check_elements(admission);
-	for (const GckAdmission *outer = gck_effects_current(); outer && !gck_failed(admission);
-		 outer = outer->effects.outer)
+	for (const GckAdmission *outer = gck_effects_current();
+		 unlikely(outer) && !gck_failed(admission); outer = outer->effects.outer)
 	{
 		if (strcmp(outer->contract->operation, admission->contract->operation) == 0)
 			check_enclosing(admission, outer);

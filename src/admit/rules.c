@@ -22,8 +22,8 @@ check_rule(GckAdmission *admission)
 	GckViolation *violation;
 	bool isnull;
 
-	if (!gck_step_applies(admission) ||
-		(DatumGetBool(gck_step_evaluate(admission, &rule->value, &isnull)) && !isnull))
+	if (unlikely(!gck_step_applies(admission)) ||
+		likely(DatumGetBool(gck_step_evaluate(admission, &rule->value, &isnull)) && !isnull))
 		return NULL;
 	if (rule->gate == GCK_GATE_POLICY)
 		gck_approval_note_failure(admission);
@@ -50,13 +50,13 @@ check_gate(GckAdmission *admission, GckGate gate)
 			GckViolation *violation;
 
 			gck_step_select(admission, rule, i);
-			if ((violation = check_rule(admission)) != NULL)
+			if (unlikely((violation = check_rule(admission)) != NULL))
 				gck_verdict_add(admission, gate, violation);
 		}
 	}
 	if (gate == GCK_GATE_POLICY)
 		gck_approval_decide(admission);
-	if (admission->verdict.tracing)
+	if (unlikely(admission->verdict.tracing))
 		gck_verdict_lap(admission, gate);
 }
 
@@ -187,7 +187,7 @@ add_labels(GckAdmission *admission)
 	GckBuilder builder = {0};
 	ListCell *cell;
 
-	if (admission->contract->labels == NIL || admission->source == GCK_ROWS_FACTS)
+	if (likely(admission->contract->labels == NIL) || admission->source == GCK_ROWS_FACTS)
 		return;
 	gck_build_object(&builder, NULL);
 	foreach(cell, admission->contract->labels)
@@ -217,9 +217,9 @@ gck_phase_judge(GckAdmission *admission)
 		return GCK_START_OVER;
 	gck_target_find(admission);
 	gck_task_check_target(admission);
-	if (!gck_failed(admission) && admission->request->held)
+	if (unlikely(admission->request->held) && !gck_failed(admission))
 		gck_approval_check_target(admission);
-	if (admission->verdict.tracing)
+	if (unlikely(admission->verdict.tracing))
 		gck_verdict_lap(admission, GCK_GATE_REFERENCE);
 
 	check_gate(admission, GCK_GATE_AUTHORIZATION);
@@ -229,7 +229,7 @@ gck_phase_judge(GckAdmission *admission)
 	for (GckGate gate = GCK_GATE_AUTHORIZATION + 1; gate <= GCK_LAST_RULE_GATE; gate++)
 		check_gate(admission, gate);
 	admission->running.step = NULL;
-	if (admission->request->check_row)
+	if (unlikely(admission->request->check_row))
 		run_keeping_verdict(admission, admission->request->check_row);
 	return GCK_PROCEED;
 }

@@ -61,7 +61,7 @@ gck_scope_check(GckAdmission *admission)
 	const bytea *allowed = admission->record.scope;
 	const bytea *wanted;
 
-	if (allowed == NULL)
+	if (likely(allowed == NULL))
 		return;
 	/* An approval of the same proposal is bound to a gate_lock_all's rows by their values. */
 	wanted =

@@ -39,7 +39,7 @@ gck_step_select(GckAdmission *admission, const GckStep *step, int element)
 	CHECK_FOR_INTERRUPTS();
 	admission->running.step = step;
 	admission->running.element = element;
-	for (const GckStep *loop = step->loop; loop; loop = loop->loop)
+	for (const GckStep *loop = step->loop; unlikely(loop); loop = loop->loop)
 	{
 		ListCell *cell;
 
@@ -171,7 +171,7 @@ gck_step_require(GckAdmission *admission, const GckFragment *fragment)
 		find_flagged(admission, fragment, GCK_VALUE_UNKNOWN | GCK_VALUE_UNFIT);
 	const GckStep *step = admission->running.step;
 
-	if (variable == NULL)
+	if (likely(variable == NULL))
 		return;
 	if (admission->bindings.params->params[variable->id].pflags & GCK_VALUE_UNFIT)
 	{
@@ -199,7 +199,7 @@ gck_step_evaluate(GckAdmission *admission, const GckFragment *fragment, bool *is
 
 	Assert(fragment->expression != NULL);
 	gck_step_require(admission, fragment);
-	if (admission->running.step->loop == NULL)
+	if (likely(admission->running.step->loop == NULL))
 		return gck_expression_run(fragment->expression, admission->bindings.params, isnull);
 
 	if (admission->bindings.scratch)
@@ -259,7 +259,7 @@ gck_step_applies(GckAdmission *admission)
 	bool isnull;
 	bool applies;
 
-	if (admission->running.step->only_if.expression == NULL)
+	if (likely(admission->running.step->only_if.expression == NULL))
 		return true;
 	applies =
 		DatumGetBool(gck_step_evaluate(admission, &admission->running.step->only_if, &isnull));
@@ -274,7 +274,7 @@ gck_step_applies(GckAdmission *admission)
 Datum
 gck_step_copy(Datum value, bool byval, int length)
 {
-	if (length == -1 && VARATT_IS_EXTERNAL(DatumGetPointer(value)))
+	if (length == -1 && unlikely(VARATT_IS_EXTERNAL(DatumGetPointer(value))))
 		return PointerGetDatum(PG_DETOAST_DATUM(value));
 	return datumCopy(value, byval, length);
 }
@@ -350,15 +350,14 @@ gck_step_set_at(GckAdmission *admission, const GckVariable *variable, int elemen
 {
 	ParamExternData *cell = gck_variable_value(admission, variable, element);
 
-	if (isnull)
+	if (unlikely(isnull))
 		cell->value = 0;
-	else if (variable->loop && variable->typlen == -1 &&
-			 VARATT_IS_EXTERNAL_ONDISK(DatumGetPointer(value)))
-		cell->value = fetch_once(admission, value);
-	else if (variable->loop && variable->typlen == -1)
-		cell->value = keep_for_element(admission, variable, value);
-	else
+	else if (likely(variable->loop == NULL) || variable->typlen != -1)
 		cell->value = gck_step_copy(value, variable->typbyval, variable->typlen);
+	else if (VARATT_IS_EXTERNAL_ONDISK(DatumGetPointer(value)))
+		cell->value = fetch_once(admission, value);
+	else
+		cell->value = keep_for_element(admission, variable, value);
 	cell->isnull = isnull;
 	cell->pflags = 0;
 }
@@ -409,10 +408,10 @@ gck_step_set_row(GckAdmission *admission, GckFound state)
 	GckStepState *own = &admission->bindings.steps[step->id];
 	ListCell *cell;
 
-	if (own->rows == NULL)
+	if (likely(own->rows == NULL))
 		own->rows = palloc0(gck_step_count(admission, step));
 	own->rows[admission->running.element] = (uint8) state;
-	if (state == GCK_ROW_FOUND || step->lock.all)
+	if (likely(state == GCK_ROW_FOUND) || step->lock.all)
 		return;
 	foreach(cell, step->outputs)
 		gck_step_set(admission, lfirst(cell), 0, true);

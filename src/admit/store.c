@@ -76,7 +76,7 @@ static void
 store_record(const GckAdmission *admission)
 {
 	gck_record_insert(&admission->record);
-	if (gck_store_keeps_evidence(admission) && has_room_for_evidence(&admission->record))
+	if (unlikely(gck_store_keeps_evidence(admission) && has_room_for_evidence(&admission->record)))
 	{
 		GckEvidence evidence = {
 			.raw = raw_text(admission->request),
@@ -132,20 +132,20 @@ store_verdict(GckAdmission *admission)
 	gck_verdict_finish(admission);
 	if (admission->verdict.review.only_votes)
 		return;
-	if (admission->request->held && !gck_approval_ends_hold(admission))
+	if (unlikely(admission->request->held) && !gck_approval_ends_hold(admission))
 		record->seq = record->attempt = 0;
-	else if (admission->request->held)
+	else if (unlikely(admission->request->held))
 		record->amended = admission->request->amended ? record->receipt.proposal
 													  : admission->request->held->amended;
 	queued = record->receipt.action == GCK_ACTION_HOLD && !admission->request->unqueued;
-	if (queued)
+	if (unlikely(queued))
 		record->expires_at = expiry(admission);
 	/* Nothing follows a commit, so it needs no scope. */
-	if (record->scope == NULL && gck_failed(admission) && (record->seq > 0 || queued))
+	if (gck_failed(admission) && record->scope == NULL && (record->seq > 0 || queued))
 		record->scope = gck_scope_of(admission);
 
 	store_record(admission);
-	if (queued)
+	if (unlikely(queued))
 		store_hold(admission);
 	foreach(cell, admission->verdict.observers)
 		store_record(lfirst(cell));
@@ -168,7 +168,7 @@ void
 gck_phase_record(GckAdmission *admission)
 {
 	Assert(admission->running.step == NULL);
-	if (admission->replay)
+	if (unlikely(admission->replay))
 		finish_replay(admission);
 	else
 		store_verdict(admission);
@@ -184,7 +184,7 @@ gck_store_count(const GckAdmission *admission)
 
 	if (admission->replay || admission->verdict.review.only_votes)
 		return;
-	if (admission->record.observes)
+	if (unlikely(admission->record.observes))
 		kind = GCK_KIND_OBSERVED;
 	gck_stats_count(&admission->record, request->held ? GCK_KIND_APPROVAL : kind);
 	foreach(cell, admission->verdict.observers)

@@ -203,7 +203,7 @@ name_row(const GckAdmission *admission, const GckLockItem *item, StringInfo read
 		describe_row(lock, name->data, readable);
 	for (int i = 0; i < lock->nkeys; i++)
 		is_plain &= !has_spellings(lock->keys[i].base);
-	if (is_plain)
+	if (likely(is_plain))
 		return name;
 	resetStringInfo(name);
 	for (int i = 0; i < lock->nkeys; i++)
@@ -247,7 +247,7 @@ name_rows(const GckAdmission *admission, StringInfo readable)
 			continue;
 		step = item->step;
 		names = lappend(names, name_row(admission, item, readable));
-		if (step->lock.root != first->lock.root)
+		if (unlikely(step->lock.root != first->lock.root))
 			appendStringInfo(llast(names), "%c%s", '\0', get_rel_name(step->lock.root));
 	}
 	return names;
@@ -286,7 +286,7 @@ name_searches(GckAdmission *admission)
 	ListCell *cell;
 
 	target->is_search = step && step->lock.all;
-	if (!target->is_search || gck_failed(admission))
+	if (likely(!target->is_search || gck_failed(admission)))
 		return;
 	foreach(cell, admission->locks.items)
 	{
@@ -363,8 +363,8 @@ gck_target_find(GckAdmission *admission)
 		return;
 	initStringInfo(&readable);
 	appendStringInfoChar(&readable, '[');
-	target->names = steps != NIL ? name_values(admission, linitial(steps), &readable)
-								 : name_rows(admission, &readable);
+	target->names = unlikely(steps != NIL) ? name_values(admission, linitial(steps), &readable)
+										   : name_rows(admission, &readable);
 	appendStringInfoChar(&readable, ']');
 	if (steps == NIL)
 		name_searches(admission);
@@ -374,7 +374,7 @@ gck_target_find(GckAdmission *admission)
 	if (target->known)
 		admission->record.targets = readable.data;
 	/* A call under a key needs the digests only if it is held, which gck_key_finish() sees to. */
-	if (target->known && (admission->trail || admission->request->held))
+	if (unlikely(admission->trail || admission->request->held) && target->known)
 		gck_target_record(admission);
 }
 

@@ -28,7 +28,7 @@ static uint64 records_added = 0;
 static bool
 is_in_task(const GckAdmission *admission)
 {
-	return admission->trail != NULL && admission->request->task != NULL;
+	return unlikely(admission->trail != NULL) && admission->request->task != NULL;
 }
 
 /* Reads the latest record of each call, once every transaction that is adding one has ended. */
@@ -326,7 +326,7 @@ gck_task_check_target(GckAdmission *admission)
 {
 	int index;
 
-	if (admission->trail == NULL || admission->record.receipt.gate == GCK_GATE_IDEMPOTENCY)
+	if (likely(admission->trail == NULL) || admission->record.receipt.gate == GCK_GATE_IDEMPOTENCY)
 		return;
 	Assert(admission->mode == GCK_MODE_ADMIT && admission->running.step == NULL);
 	index = find_obstacle(admission, admission->trail->records);

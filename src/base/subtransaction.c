@@ -26,7 +26,7 @@ gck_subtransaction(GckWork work, void *arg)
 	PG_TRY();
 	{
 		keep = work(arg);
-		if (keep)
+		if (likely(keep))
 			ReleaseCurrentSubTransaction();
 	}
 	PG_CATCH();
@@ -37,7 +37,7 @@ gck_subtransaction(GckWork work, void *arg)
 		keep = false;
 	}
 	PG_END_TRY();
-	if (!keep)
+	if (unlikely(!keep))
 		RollbackAndReleaseCurrentSubTransaction();
 	MemoryContextSwitchTo(memory);
 	CurrentResourceOwner = owner;

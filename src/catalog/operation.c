@@ -207,7 +207,7 @@ gck_operation_find(const char *name)
 {
 	Entry *entry;
 
-	if (entries == NULL)
+	if (unlikely(entries == NULL))
 	{
 		HASHCTL control = {.keysize = GCK_MAX_OPERATION + 1, .entrysize = sizeof(Entry)};
 
@@ -220,7 +220,7 @@ gck_operation_find(const char *name)
 
 	AcceptInvalidationMessages();
 	entry = hash_search(entries, name, HASH_FIND, NULL);
-	if (entry == NULL || entry->operation->generation != generation)
+	if (unlikely(entry == NULL) || unlikely(entry->operation->generation != generation))
 		entry = refresh(name);
 	if (entry == NULL)
 		return NULL;

@@ -89,7 +89,7 @@ gck_private_environment(void)
 	uint64 read_at = generation;
 	Oid owner;
 
-	if (checked_at == generation)
+	if (likely(checked_at == generation))
 		return environment;
 
 	owner = read_extension_owner();
@@ -128,7 +128,7 @@ Oid
 gck_private_relation(GckPrivateRelation *relation)
 {
 	gck_private_environment();
-	if (relation->generation != generation)
+	if (unlikely(relation->generation != generation))
 	{
 		uint64 read_at = generation;
 

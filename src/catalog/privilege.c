@@ -25,7 +25,7 @@ field_text(const Jsonb *context, const char *name)
 
 	if (gck_json_is_null(value))
 		return "";
-	if (value.kind == GCK_JSON_STRING)
+	if (likely(value.kind == GCK_JSON_STRING))
 		return gck_json_to_cstring(value);
 	/* Tenant 7.0 is tenant 7. */
 	if (value.kind == GCK_JSON_NUMBER)
@@ -268,7 +268,8 @@ gck_privilege_pin(const GckOperation *operation, GckPrivilege privilege, Jsonb *
 	foreach(cell, held)
 	{
 		const Jsonb *pins = lfirst(cell);
-		Jsonb *pinned = pins ? apply_pins(gck_json_root(pins), context, &conflict) : context;
+		Jsonb *pinned =
+			unlikely(pins) ? apply_pins(gck_json_root(pins), context, &conflict) : context;
 
 		if (pinned == context)
 			return context;

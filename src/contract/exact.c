@@ -234,7 +234,7 @@ gatecheck_exact(PG_FUNCTION_ARGS)
 	Oid type = PG_GETARG_OID(1);
 	int32 typmod = PG_GETARG_INT32(2);
 
-	if (likely(source == NUMERICOID && type == NUMERICOID && is_within_scale(value, typmod)))
+	if (source == NUMERICOID && type == NUMERICOID && likely(is_within_scale(value, typmod)))
 		return value;
 	source = getBaseType(source);
 	if (source == JSONOID)

@@ -11,6 +11,7 @@
 #include "access/xact.h"
 #include "commands/trigger.h"
 #include "nodes/plannodes.h"
+#include "port/pg_bitutils.h"
 #include "storage/lmgr.h"
 #include "utils/inval.h"
 #include "utils/memutils.h"
@@ -276,8 +277,9 @@ gck_plans_watch_relation(GckPlans *plans, Oid relid)
 bool
 gck_plans_are_stale(const GckPlans *plans)
 {
-	return plans->invalidated || plans->replication_role != SessionReplicationRole ||
-		   (TransactionIdIsValid(plans->transient_xmin) &&
+	return unlikely(plans->invalidated) ||
+		   unlikely(plans->replication_role != SessionReplicationRole) ||
+		   (unlikely(TransactionIdIsValid(plans->transient_xmin)) &&
 			plans->transient_xmin != TransactionXmin);
 }
 
@@ -315,11 +317,8 @@ for_each_lock(const GckPlans *plans, void (*action)(Oid relid, LOCKMODE mode))
 	{
 		const GckSetRelation *entry = lfirst(cell);
 
-		for (LOCKMODE mode = AccessShareLock; LOCKBIT_ON(mode) <= entry->modes; mode++)
-		{
-			if (entry->modes & LOCKBIT_ON(mode))
-				action(entry->relid, mode);
-		}
+		for (uint32 modes = entry->modes; modes != 0; modes &= modes - 1)
+			action(entry->relid, pg_rightmost_one_pos32(modes));
 	}
 }
 

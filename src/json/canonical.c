@@ -83,14 +83,14 @@ put_string(StringInfo out, GckJson string)
 	uint32 plain = 0;
 	char *to;
 
-	if (out->maxlen - out->len < (int) string.len + 3)
+	if (unlikely(out->maxlen - out->len < (int) string.len + 3))
 		enlargeStringInfo(out, (int) string.len + 2);
 	to = out->data + out->len;
 	*to++ = '"';
 	for (; plain < string.len && is_plain(string.data[plain]); plain++)
 		to[plain] = string.data[plain];
 	out->len += (int) plain + 1;
-	if (plain < string.len)
+	if (unlikely(plain < string.len))
 		put_escaped(out, string.data + plain, (int) (string.len - plain));
 	appendStringInfoCharMacro(out, '"');
 }
@@ -147,7 +147,7 @@ put_object(StringInfo out, GckJson object)
 
 	check_stack_depth();
 	appendStringInfoCharMacro(out, '{');
-	if (gck_encoding() != PG_UTF8)
+	if (unlikely(gck_encoding() != PG_UTF8))
 		put_members_sorted(out, keys, values, count);
 	else
 		for (uint32 i = 0; i < count; i++)

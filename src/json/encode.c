@@ -186,7 +186,7 @@ compare_members(const void *a, const void *b)
 static void
 sort_members(Member *members, int count)
 {
-	if (count > FEW_MEMBERS)
+	if (unlikely(count > FEW_MEMBERS))
 	{
 		qsort(members, count, sizeof(Member), compare_members);
 		return;
@@ -211,7 +211,7 @@ list_members(Encoder *encoder, const GckSpan *object, Member *members, int count
 	for (int i = 0; i < count; i++, key = gck_span_next(key + 1))
 	{
 		members[i] = (Member){key->text + 1, key->len - 2, key};
-		if (encoder->has_escapes && memchr(key->text, '\\', key->len) != NULL)
+		if (unlikely(encoder->has_escapes) && memchr(key->text, '\\', key->len) != NULL)
 		{
 			char *name = palloc(key->len);
 			const char *escape;
@@ -223,7 +223,7 @@ list_members(Encoder *encoder, const GckSpan *object, Member *members, int count
 	}
 	sort_members(members, count);
 	for (int i = 1; i < count; i++)
-		if (compare_members(&members[i - 1], &members[i]) == 0)
+		if (unlikely(compare_members(&members[i - 1], &members[i]) == 0))
 			return fail(encoder, GCK_ENCODE_DUPLICATE_KEY,
 						Max(members[i - 1].key, members[i].key)->text);
 	return true;
@@ -250,7 +250,7 @@ put_object(Encoder *encoder, const GckSpan *object)
 	for (int i = 0; i < count; i++)
 		if (!put_child(encoder, &container, members[i].key + 1))
 			return false;
-	if (members != few)
+	if (unlikely(members != few))
 		pfree(members);
 	return true;
 }

@@ -115,7 +115,7 @@ remove_fence(Text *text)
 	const char *end = text->end;
 	bool closed;
 
-	if (start == end || (*start != '`' && *start != '~'))
+	if (start == end || likely(*start != '`' && *start != '~'))
 		return true;
 	while (start < end && *start == *text->start)
 		start++;
@@ -221,7 +221,7 @@ parse_value(const Text *text, GckViolation **error)
 	const char *place;
 	Jsonb *result = NULL;
 
-	if (status != GCK_SYNTAX_OK)
+	if (unlikely(status != GCK_SYNTAX_OK))
 		*error = syntax_violation(text, &syntax, status);
 	else if ((result = gck_encode_jsonb(syntax.spans, false, &fault, &place)) == NULL)
 		*error = encode_violation(text, fault, place);
@@ -259,7 +259,7 @@ gck_json_parse_with_floats(const char *text, int len, GckViolation **error, Json
 	fence = inner.start;
 	closed = remove_fence(&inner);
 	result = parse_value(&inner, error);
-	if (closed)
+	if (likely(closed))
 		return result;
 
 	/* Half of a fence is not removed. */

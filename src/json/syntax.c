@@ -266,7 +266,7 @@ gck_syntax_read(GckSyntax *syntax, const char *text, int len, int max_depth)
 
 		if (error != JSON_SUCCESS || !take_token(&reader))
 			return diagnose(&reader, error);
-		if (reader.depth > max_depth)
+		if (unlikely(reader.depth > max_depth))
 		{
 			syntax->stopped_at = reader.lex.token_start;
 			return GCK_SYNTAX_TOO_DEEP;

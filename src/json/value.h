@@ -83,11 +83,13 @@ gck_json_next(GckJsonCursor *cursor)
 	GckJson value;
 
 	JBE_ADVANCE_OFFSET(cursor->offset, entry);
-	start = JBE_ISNUMERIC(entry) | JBE_ISCONTAINER(entry) ? INTALIGN(start) : start;
+
+	/* Numbers and containers begin at an aligned address. */
+	start += -start & (JBE_ISNUMERIC(entry) | JBE_ISCONTAINER(entry)) * (ALIGNOF_INT - 1);
 	value.data = cursor->base + start;
 	value.len = cursor->offset - start;
 	value.kind = (GckJsonKind) ((entry & JENTRY_TYPEMASK) >> 28);
-	if (unlikely(JBE_ISCONTAINER(entry)))
+	if (JBE_ISCONTAINER(entry))
 		value.kind = gck_json_container_kind((const JsonbContainer *) value.data);
 	return value;
 }

@@ -117,7 +117,8 @@ gck_receipt_result(FunctionCallInfo fcinfo, const GckReceipt *receipt)
 	ReturnSetInfo *set = (ReturnSetInfo *) fcinfo->resultinfo;
 	Oid type;
 
-	if (likely(set && IsA(set, ReturnSetInfo) && (set->allowedModes & SFRM_Materialize_Preferred)))
+	if (set && likely(IsA(set, ReturnSetInfo)) &&
+		likely(set->allowedModes & SFRM_Materialize_Preferred))
 		return materialize(set, receipt);
 	type = get_fn_expr_rettype(fcinfo->flinfo);
 	return gck_receipt_datum(receipt,

@@ -136,7 +136,7 @@ gck_record_insert(const GckRecord *record)
 		[LOCK_WAIT_US] = gck_value(INT4OID, Int32GetDatum(record->lock_wait_us)),
 		[EFFECT_US] = gck_value(INT4OID, Int32GetDatum(record->effect_us)),
 		[SEQ] = {INT4OID, Int32GetDatum(record->seq), record->seq == 0},
-		[CALL] = gck_value(INT2OID, Int16GetDatum(key->task ? 0 : key->call)),
+		[CALL] = gck_value(INT2OID, Int16GetDatum(unlikely(key->task) ? 0 : key->call)),
 		[ATTEMPT] = {INT2OID, Int16GetDatum(record->attempt), record->attempt == 0},
 		[REPAIRABLE] = gck_value(BOOLOID, BoolGetDatum(record->repairable)),
 		[CALLER_WRITES] = gck_value(BOOLOID, BoolGetDatum(record->caller_writes)),
@@ -392,7 +392,7 @@ begin_history(Relation table, const GckKey *key, bool onward, bool listed, Snaps
 	ScanKeyInit(&keys[0], 1, BTEqualStrategyNumber, F_TEXTEQ,
 				CStringGetTextDatum(key->task ? key->task : key->key));
 	gck_tenant_scan_key(&keys[1], 2, key->tenant);
-	if (key->task)
+	if (unlikely(key->task))
 		ScanKeyInit(&keys[2], 3, strategy, onward ? F_INT4GE : F_INT4EQ, Int32GetDatum(call));
 	else
 	{
@@ -482,7 +482,7 @@ scan_history(Relation table, const GckKey *key, bool onward, List **records)
 		bool gap = false;
 		TransactionId busy = scan_once(table, key, onward, records, &gap);
 
-		if (TransactionIdIsValid(busy) || !gap || list_length(*records) == found)
+		if (likely(!gap) || TransactionIdIsValid(busy) || list_length(*records) == found)
 			return busy;
 		CHECK_FOR_INTERRUPTS();
 	}
@@ -501,7 +501,7 @@ gck_record_history(const GckKey *key)
 	TransactionId busy;
 	List *records;
 
-	while (TransactionIdIsValid(busy = scan_history(table, key, false, &records)))
+	while (unlikely(TransactionIdIsValid(busy = scan_history(table, key, false, &records))))
 		XactLockTableWait(busy, NULL, NULL, XLTW_None);
 	table_close(table, NoLock);
 	return records;

@@ -62,8 +62,8 @@ gck_table_open(GckTable *table, LOCKMODE lock)
 
 	/* Taking the lock may have brought news of a change to the table. */
 	(void) gck_private_relation(&table->relation);
-	if (table->numbered_at == table->relation.generation &&
-		table->numbered_for == RelationGetRelid(relation))
+	if (likely(table->numbered_at == table->relation.generation) &&
+		likely(table->numbered_for == RelationGetRelid(relation)))
 		return relation;
 	if (RelationGetRelid(relation) == table->relation.relid)
 		gck_citus_require_no_ledger();
@@ -184,7 +184,8 @@ execute(Run *run)
 
 	gck_run_as_enter(&run_as, owner);
 	PushActiveSnapshot(GetTransactionSnapshot());
-	while ((prepared = *run->prepared) == NULL || (open = gck_plans_open(prepared->plans)) == NULL)
+	while (unlikely((prepared = *run->prepared) == NULL ||
+					(open = gck_plans_open(prepared->plans)) == NULL))
 		prepare(run, owner);
 	gck_refcount_borrow(&prepared->ref);
 	run->columns = prepared->columns;

@@ -93,7 +93,7 @@ put_string(Key *key, const char *string)
 	{
 		int length = (int) strlen(string);
 
-		if (length > GCK_MAX_KEY)
+		if (unlikely(length > GCK_MAX_KEY))
 			length = pg_mbcliplen(string, length, GCK_MAX_KEY);
 		memcpy(key->bytes + key->length, string, length);
 		key->length += length;
@@ -253,7 +253,7 @@ series_for(GckLabels *labels)
 {
 	Series *series;
 
-	if (strlen(labels->subject.tenant) > GCK_MAX_KEY)
+	if (unlikely(strlen(labels->subject.tenant) > GCK_MAX_KEY))
 		labels->subject.tenant = NULL;
 	series = find_series(labels);
 	if (series == NULL && labels->model && *labels->model &&
@@ -315,7 +315,7 @@ can_count(void)
 	static bool failed = false;
 	ErrorData *error;
 
-	if (gck_stats_memory_is_current())
+	if (likely(gck_stats_memory_is_current()))
 		return true;
 	if (failed && complained_lately())
 		return false;
@@ -448,9 +448,9 @@ gck_stats_count(const GckRecord *record, GckKind kind)
 		.code = receipt->code,
 	};
 
-	if (receipt->action != GCK_ACTION_COMMIT && kind != GCK_KIND_OBSERVED)
+	if (unlikely(receipt->action != GCK_ACTION_COMMIT) && kind != GCK_KIND_OBSERVED)
 		gck_pending_add_refusal(record);
-	if (gck_stats_awaiting_abort)
+	if (unlikely(gck_stats_awaiting_abort))
 		postpone(&labels, &tally);
 	else
 		count(&labels, &tally);

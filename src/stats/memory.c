@@ -250,8 +250,8 @@ gck_stats_memory_find(const char *key, int length)
 	Key *entry;
 
 	Assert(table.hash != NULL);
-	if (likely(last_found && ((Header *) last_found - 1)->key_length == (Size) length &&
-			   memcmp(gck_stats_memory_key(last_found), key, length) == 0))
+	if (last_found && likely(((Header *) last_found - 1)->key_length == (Size) length) &&
+		likely(memcmp(gck_stats_memory_key(last_found), key, length) == 0))
 		return last_found;
 	entry = dshash_find(table.hash, &wanted, false);
 	if (entry == NULL)

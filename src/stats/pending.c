@@ -79,7 +79,7 @@ settle(int first, GckFate fate)
 		}
 		else if (fate == GCK_FATE_ROLLED_BACK)
 			log_refusals(item);
-		if (item->note)
+		if (unlikely(item->note))
 		{
 			pfree(item->note);
 			nlines--;
@@ -143,21 +143,21 @@ at_subtransaction_end(SubXactEvent event, SubTransactionId own, SubTransactionId
 static void
 add(Item item)
 {
-	if (items == NULL)
+	if (unlikely(items == NULL))
 	{
 		items = MemoryContextAlloc(TopMemoryContext, sizeof(Item) * 8);
 		capacity = 8;
 		RegisterXactCallback(at_transaction_end, NULL);
 		RegisterSubXactCallback(at_subtransaction_end, NULL);
 	}
-	else if (nitems == capacity)
+	else if (unlikely(nitems == capacity))
 	{
 		items = repalloc(items, sizeof(Item) * capacity * 2);
 		capacity *= 2;
 	}
 	item.level = GetCurrentTransactionNestLevel();
 	push(item);
-	if (item.note)
+	if (unlikely(item.note))
 		nlines++;
 }
 

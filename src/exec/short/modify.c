@@ -290,7 +290,7 @@ complete_row(ShortModify *modify, TupleTableSlot *row)
 	row->tts_tableOid = modify->table->relid;
 	if (constraints == NULL)
 		return;
-	if (constraints->has_generated_stored)
+	if (unlikely(constraints->has_generated_stored))
 		ExecComputeStoredGenerated(modify->target, modify->estate, row, modify->command);
 	if (constraints->num_check > 0 || lacks_value(modify, row))
 		ExecConstraints(modify->target, row, modify->estate);
@@ -352,8 +352,6 @@ check_references(ShortModify *modify, TupleTableSlot *row)
 	TriggerDesc *triggers = modify->target->ri_TrigDesc;
 	ListCell *cell;
 
-	if (triggers == NULL)
-		return;
 	foreach(cell, modify->references)
 	{
 		const GckReference *reference = lfirst(cell);
@@ -372,7 +370,7 @@ insert_row(ShortModify *modify, TupleTableSlot *row)
 {
 	List *recheck;
 
-	if (modify->before_trigger)
+	if (unlikely(modify->before_trigger))
 	{
 		ExecMaterializeSlot(row);
 		if (!ExecBRInsertTriggers(modify->estate, modify->target, row))
@@ -381,6 +379,8 @@ insert_row(ShortModify *modify, TupleTableSlot *row)
 	complete_row(modify, row);
 	table_tuple_insert(modify->table->relation, row, modify->estate->es_output_cid, 0, NULL);
 	recheck = insert_index_entries(modify, row, TU_All);
+	if (likely(modify->target->ri_TrigDesc == NULL))
+		return ROW_WRITTEN;
 	check_references(modify, row);
 	ExecARInsertTriggers(modify->estate, modify->target, row, recheck, NULL);
 	return ROW_WRITTEN;
@@ -424,8 +424,9 @@ update_row(ShortModify *modify, ItemPointer tid, TupleTableSlot *row)
 	TM_Result result;
 	LockTupleMode mode;
 	TU_UpdateIndexes which;
+	List *recheck;
 
-	if (modify->before_trigger)
+	if (unlikely(modify->before_trigger))
 	{
 		ExecMaterializeSlot(row);
 		if (!lock_for_triggers(modify, tid))
@@ -438,12 +439,14 @@ update_row(ShortModify *modify, ItemPointer tid, TupleTableSlot *row)
 	result =
 		table_tuple_update(modify->table->relation, tid, row, estate->es_output_cid,
 						   estate->es_snapshot, InvalidSnapshot, true, &failure, &mode, &which);
-	if (result != TM_Ok)
+	if (unlikely(result != TM_Ok))
 		return not_written(modify, result);
 
 	gck_scan_remember_row(modify->scan, row);
-	ExecARUpdateTriggers(estate, modify->target, NULL, NULL, tid, NULL, row,
-						 insert_index_entries(modify, row, which), NULL, false);
+	recheck = insert_index_entries(modify, row, which);
+	if (unlikely(modify->target->ri_TrigDesc != NULL))
+		ExecARUpdateTriggers(estate, modify->target, NULL, NULL, tid, NULL, row, recheck, NULL,
+							 false);
 	return ROW_WRITTEN;
 }
 
@@ -456,7 +459,7 @@ delete_row(ShortModify *modify, ItemPointer tid)
 	TM_FailureData failure;
 	TM_Result result;
 
-	if (modify->before_trigger)
+	if (unlikely(modify->before_trigger))
 	{
 		if (!lock_for_triggers(modify, tid))
 			return ROW_CONTENDED;
@@ -466,7 +469,7 @@ delete_row(ShortModify *modify, ItemPointer tid)
 	}
 	result = table_tuple_delete(table, tid, estate->es_output_cid, estate->es_snapshot,
 								InvalidSnapshot, true, &failure, false);
-	if (result != TM_Ok)
+	if (unlikely(result != TM_Ok))
 		return not_written(modify, result);
 
 	ExecARDeleteTriggers(estate, modify->target, tid, NULL, NULL, false);
@@ -489,7 +492,7 @@ write_row(ShortModify *modify, TupleTableSlot **row)
 	*row = gck_scan_only_row(modify->scan, &several);
 	if (*row == NULL)
 		return ROW_SKIPPED;
-	if (several)
+	if (unlikely(several))
 		return ROW_CONTENDED;
 
 	tid = (*row)->tts_tid;
@@ -531,14 +534,14 @@ modify_run(void *state, GckOutput *output)
 
 	target->ri_RelationDesc = modify->table->relation;
 	modify->estate->es_output_cid = GetCurrentCommandId(true);
-	if (target->ri_TrigDesc != NULL)
+	if (unlikely(target->ri_TrigDesc != NULL))
 		begin_triggers(target);
 
 	outcome = write_row(modify, &row);
 	if (outcome == ROW_WRITTEN)
 	{
 		output->count = 1;
-		if (modify->returning != NULL)
+		if (unlikely(modify->returning != NULL))
 			(void) gck_output_row(output, project_from(modify->returning, row));
 	}
 
@@ -546,7 +549,7 @@ modify_run(void *state, GckOutput *output)
 		ExecClearTuple(row);
 	if (modify->scan != NULL)
 		gck_scan_end(modify->scan);
-	if (target->ri_TrigDesc != NULL)
+	if (unlikely(target->ri_TrigDesc != NULL))
 		end_triggers(target);
 	return outcome != ROW_CONTENDED;
 }

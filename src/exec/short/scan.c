@@ -29,6 +29,7 @@ struct GckScan
 	const IndexScan *plan;
 	GckSetRelation *table;
 	LOCKMODE mode;
+	bool unique; /* see gck_scan_is_unique() */
 
 	ScanKey keys;
 	int key_count;
@@ -115,6 +116,7 @@ gck_scan_create(const IndexScan *plan, GckSetRelation *table, LOCKMODE mode, Exp
 	scan->plan = plan;
 	scan->table = table;
 	scan->mode = mode;
+	scan->unique = gck_scan_is_unique(plan);
 	scan->context = context;
 	scan->row = gck_scan_make_slot(table->relation);
 	scan->extra_row = MakeSingleTupleTableSlot(scan->row->tts_tupleDescriptor, scan->row->tts_ops);
@@ -215,12 +217,24 @@ fetch_next(GckScan *scan, TupleTableSlot *row)
 }
 
 /*
+ * Can the scan find only one row?  Above READ COMMITTED an old snapshot can see a unique key twice,
+ * and the index's predicate locks count.
+ */
+static bool
+finds_one_row(const GckScan *scan)
+{
+	return likely(scan->unique && !IsolationUsesXactSnapshot());
+}
+
+/*
  * Returns the next row that passes the filter, or NULL.  The first call starts the scan in the
  * current memory context, which must last until gck_scan_end().
  */
 TupleTableSlot *
 gck_scan_next(GckScan *scan)
 {
+	if (scan->running != NULL && finds_one_row(scan))
+		return NULL;
 	return fetch_next(scan, scan->row) ? scan->row : NULL;
 }
 
@@ -228,8 +242,7 @@ gck_scan_next(GckScan *scan)
  * Tries the place where a row with these keys was last found.
  *
  * A visible row that passes the conditions is the one that a unique index leads to; in the plan of
- * a write, they include a partial index's predicate.  Not so above READ COMMITTED, where an old
- * snapshot can see a key twice, and where the index's predicate locks count.
+ * a write, they include a partial index's predicate.
  */
 static bool
 fetch_known_row(GckScan *scan)
@@ -238,7 +251,7 @@ fetch_known_row(GckScan *scan)
 
 	compute_keys(scan);
 	row = gck_plans_recall_row(scan->table, scan->hash);
-	return row != NULL && !IsolationUsesXactSnapshot() &&
+	return row != NULL && finds_one_row(scan) &&
 		   table_tuple_fetch_row_version(scan->table->relation, row, GetActiveSnapshot(),
 										 scan->row) &&
 		   row_qualifies(scan, scan->row, true);
@@ -254,7 +267,7 @@ gck_scan_only_row(GckScan *scan, bool *several)
 		return scan->row;
 	if (!fetch_next(scan, scan->row))
 		return NULL;
-	*several = fetch_next(scan, scan->extra_row);
+	*several = !finds_one_row(scan) && fetch_next(scan, scan->extra_row);
 	return scan->row;
 }
 

@@ -127,12 +127,12 @@ select_run(void *state, GckOutput *output)
 {
 	ShortSelect *select = state;
 
-	if (select->top != NULL)
+	if (unlikely(select->top != NULL))
 		ExecReScan(select->top);
 	for (;;)
 	{
-		TupleTableSlot *row =
-			select->top ? ExecProcNode(select->top) : next_scanned_row(&select->stand_in.ps);
+		TupleTableSlot *row = unlikely(select->top) ? ExecProcNode(select->top)
+													: next_scanned_row(&select->stand_in.ps);
 
 		if (TupIsNull(row))
 			break;

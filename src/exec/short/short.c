@@ -51,7 +51,7 @@ take_context(void)
 {
 	MemoryContext context = spare_context;
 
-	if (context == NULL)
+	if (unlikely(context == NULL))
 		return AllocSetContextCreate(CurrentMemoryContext, "gatecheck short path",
 									 ALLOCSET_DEFAULT_SIZES);
 	spare_context = NULL;
@@ -63,7 +63,7 @@ take_context(void)
 static void
 give_back(MemoryContext context)
 {
-	if (spare_context != NULL)
+	if (unlikely(spare_context != NULL))
 	{
 		MemoryContextDelete(context);
 		return;
@@ -230,14 +230,14 @@ gck_short_run(GckShortPath *path, ParamListInfo params, GckOutput *output)
 {
 	bool done;
 
-	if (!is_available(path))
+	if (unlikely(!is_available(path)))
 		return false;
 
 	CHECK_FOR_INTERRUPTS();
 	gck_run_as_impose(path->plans->environment, path->imposed);
 
 	/* Our own hook, and any extension that audits or vetoes access, is asked each time. */
-	if (path->state == NULL)
+	if (unlikely(path->state == NULL))
 	{
 		(void) ExecCheckPermissions(path->plan->rtable, path->plan->permInfos, true);
 		prepare(path);
