@@ -101,6 +101,17 @@ END $$;
 CREATE TRIGGER each_row AFTER UPDATE OF units ON stock_us FOR EACH ROW EXECUTE FUNCTION tell();
 SELECT send('take', 'us', 62);
 
+-- A trigger is trusted by the owner of the table that the effect names, whoever owns the partition.
+BEGIN;
+CREATE ROLE regress_routed_steward;
+ALTER TABLE stock OWNER TO regress_routed_steward;
+ALTER FUNCTION tell OWNER TO regress_routed_steward;
+SELECT send('take', 'us', 63);
+ALTER TABLE stock OWNER TO CURRENT_USER;
+ALTER TABLE stock_us OWNER TO regress_routed_steward;
+SELECT send('take', 'us', 63);
+ROLLBACK;
+
 -- A statement trigger fires for the table that the effect names, and for no other.
 CREATE TRIGGER once AFTER UPDATE ON stock_jp EXECUTE FUNCTION tell();
 SELECT send('take', 'jp', 5);
@@ -135,7 +146,7 @@ SELECT counts($$stock a LEFT JOIN moves m ON a.region = p.region AND m.units = 4
        counts($$stock a WHERE region = p.region AND EXISTS (SELECT FROM stock WHERE a.region = 'us' AND id > 1000)$$);
 
 -- An effect that names a partition keeps to its bounds.
-SELECT define('put', gate_effect('INSERT INTO moves_small VALUES (0, p.region, p.units)'));
+SELECT define('put', gate_effect('INSERT INTO moves_small OVERRIDING SYSTEM VALUE VALUES (0, p.region, p.units)'));
 SELECT define('shift', gate_effect('UPDATE stock_rest SET region = p.region WHERE region = ''cn'' AND id = p.id'));
 SELECT send('put', 'eu', 0, 9), send('put', 'eu', 0, 10), send('shift', 'kr', 6), send('shift', 'eu', 7);
 
