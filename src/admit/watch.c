@@ -27,6 +27,7 @@
 #include "admit/watch.h"
 #include "catalog/private.h"
 #include "citus/citus.h"
+#include "exec/replan.h"
 
 /* The innermost admission whose phases are running. */
 typedef struct Watch
@@ -353,10 +354,19 @@ start_executor(QueryDesc *query, int flags)
 		standard_ExecutorStart(query, flags);
 }
 
+/* Makes the error that is about to be raised start the running admission over, if there is one. */
+static void
+start_over(void)
+{
+	if (watch.admission != NULL)
+		watch.admission->locks.missed = true;
+}
+
 /* See the header. */
 void
 gck_watch_init(void)
 {
 	next_hook = ExecutorStart_hook;
 	ExecutorStart_hook = start_executor;
+	gck_replan_outdated_hook = start_over;
 }

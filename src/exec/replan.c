@@ -17,6 +17,8 @@
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
+#include "access/xact.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_inherits.h"
 #include "common/pg_prng.h"
@@ -26,7 +28,10 @@
 #include "utils/hsearch.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
+#include "utils/snapmgr.h"
+#include "utils/syscache.h"
 
+#include "base/compat.h"
 #include "base/settings.h"
 #include "exec/replan.h"
 #include "exec/route.h"
@@ -83,6 +88,8 @@ typedef struct Entry
 static HTAB *kept = NULL;
 static dlist_head by_use = DLIST_STATIC_INIT(by_use); /* the latest first */
 static Size kept_size = 0;
+
+void (*gck_replan_outdated_hook)(void) = NULL;
 
 /* Appends to a list the range table entries of all the relations that a query names. */
 static bool
@@ -281,6 +288,75 @@ begin_plan(const Key *key, Query *query)
 	return plan;
 }
 
+/* Is it a partition that another transaction has altered since the active snapshot was taken? */
+static bool
+is_newer_than_snapshot(Oid relid)
+{
+	HeapTuple tuple = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(relid));
+	TransactionId changed_by;
+
+	if (!HeapTupleIsValid(tuple))
+		elog(ERROR, "cache lookup failed for relation %u", relid);
+	changed_by = HeapTupleHeaderGetXmin(tuple->t_data);
+	return ((Form_pg_class) GETSTRUCT(tuple))->relispartition &&
+		   XidInMVCCSnapshot(changed_by, GetActiveSnapshot()) &&
+		   !TransactionIdIsCurrentTransactionId(changed_by);
+}
+
+/* Raises for partitions that have changed under the active snapshot. */
+pg_noreturn static void
+refuse_outdated(void)
+{
+	if (!IsolationUsesXactSnapshot() && gck_replan_outdated_hook != NULL)
+		gck_replan_outdated_hook();
+	ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+			errmsg("could not serialize access due to a concurrent change of a partition"),
+			errhint("Retry the transaction with the same key."));
+}
+
+/*
+ * Opens a new plan.  Where there are many partitions, they were locked only after the snapshot was
+ * taken, and one that has been truncated, rewritten or attached in between may look empty to that.
+ */
+static void
+open_new_plan(GckOwnPlan *plan)
+{
+	ListCell *cell;
+
+	foreach(cell, gck_replan_needs_generic(plan->key.replanner) ? NIL : plan->set->relations)
+	{
+		if (is_newer_than_snapshot(((GckSetRelation *) lfirst(cell))->relid))
+			refuse_outdated();
+	}
+	plan->open = gck_plans_reopen(plan->set);
+}
+
+/* Plans the statement for a route that these values have just led to, and opens the plan. */
+static GckOwnPlan *
+make_routed(const Key *key, ParamListInfo params)
+{
+	const GckReplanner *replanner = key->replanner;
+	GckOwnPlan *plan = begin_plan(key, NULL);
+	GckRoute again;
+	Query *query;
+
+	/* A default partition may have lost these values to a new one while we waited for its lock. */
+	if (!gck_router_find(replanner->router, params, &again) ||
+		memcmp(&again, &key->route, sizeof(GckRoute)) != 0)
+		refuse_outdated();
+
+	query = gck_router_query(replanner->router, &key->route, plan->set);
+	if (query != NULL)
+		plan->statement =
+			gck_statement_create_rewritten(plan->set, query, replanner->source, replanner->keyed);
+
+	/* A short path's state takes four times the memory of its plan, and saves less time. */
+	if (query != NULL && kept_size > room() / 2)
+		gck_statement_forgo_short_path(plan->statement);
+	open_new_plan(plan);
+	return plan;
+}
+
 /* Returns the open plan for the partitions that these values lead to, or NULL. */
 static GckOwnPlan *
 take_routed(GckReplanner *replanner, ParamListInfo params)
@@ -292,20 +368,7 @@ take_routed(GckReplanner *replanner, ParamListInfo params)
 		return NULL;
 	plan = take_kept(&key);
 	if (plan == NULL || (plan->open = gck_plans_open(plan->set)) == NULL)
-	{
-		Query *query;
-
-		plan = begin_plan(&key, NULL);
-		query = gck_router_query(replanner->router, &key.route, plan->set);
-		if (query != NULL)
-			plan->statement = gck_statement_create_rewritten(plan->set, query, replanner->source,
-															 replanner->keyed);
-
-		/* A short path's state takes four times the memory of its plan, and saves less time. */
-		if (query != NULL && kept_size > room() / 2)
-			gck_statement_forgo_short_path(plan->statement);
-		plan->open = gck_plans_reopen(plan->set);
-	}
+		plan = make_routed(&key, params);
 	if (plan->statement != NULL)
 	{
 		if (replanner->unpruned < MAX_UNPRUNED)
@@ -333,7 +396,7 @@ take_custom(GckReplanner *replanner, ParamListInfo params)
 
 	plan = begin_plan(&key, query);
 	plan->statement = gck_statement_create(plan->set, query, replanner->source, replanner->keyed);
-	plan->open = gck_plans_reopen(plan->set);
+	open_new_plan(plan);
 	if (replanner->unpruned < MAX_UNPRUNED)
 		replanner->unpruned = list_length(plan->set->relations) > replanner->partitions / 2
 								  ? replanner->unpruned + 1

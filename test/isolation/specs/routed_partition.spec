@@ -21,6 +21,8 @@ setup
             gate_read('paid', 'SELECT coalesce(sum(amount), 0) AS back FROM refunds WHERE order_id = o.id'),
             gate_rule('within', 'business', 'paid.back + p <= o.total'),
             gate_effect('INSERT INTO refunds VALUES (o.id, p)')], require_key => false);
+        PERFORM gate_define('cancel', '1', json_build_object('type', 'integer'), ARRAY[
+            gate_effect('UPDATE refunds SET amount = 0 WHERE order_id = p', may_be_empty => true)], require_key => false);
     END $$;
 }
 
@@ -35,8 +37,12 @@ step lock { BEGIN; SELECT id FROM orders FOR UPDATE; }
 step unlock { COMMIT; }
 
 session s2
+setup { RESET default_transaction_isolation; }
 step first { SELECT action FROM gate_admit('refund', '60'); }
 step too_much { SELECT action, code FROM gate_admit('refund', '60'); }
+step repeatable { SET default_transaction_isolation = 'repeatable read'; }
+step cancel_other { SELECT action FROM gate_admit('cancel', '2'); }
+step cancel { SELECT action FROM gate_admit('cancel', '1'); }
 step enough { SELECT action, code FROM gate_admit('refund', '40'); }
 
 session s3
@@ -47,6 +53,7 @@ step move
     ALTER TABLE low ATTACH PARTITION own FOR VALUES IN (1);
 }
 step detach { ALTER TABLE low DETACH PARTITION rest; }
+step reload { TRUNCATE rest; INSERT INTO rest VALUES (1, 60); }
 step commit { COMMIT; }
 step check { SELECT tableoid::regclass, amount FROM refunds ORDER BY amount; }
 
@@ -55,6 +62,11 @@ permutation first lock too_much move unlock check
 permutation first lock enough move unlock check
 permutation first lock enough detach unlock check
 
-# While it waits for the default partition itself, with its read's snapshot already taken.
+# While it waits for the default partition itself, with its step's snapshot already taken.
 permutation first begin move too_much commit check
 permutation first begin move enough commit check
+permutation first cancel_other begin move cancel commit check
+
+# To that snapshot, a partition that has been truncated and loaded again looks empty.
+permutation first begin reload too_much commit check
+permutation first repeatable begin reload too_much commit check
