@@ -44,5 +44,8 @@ SELECT gate_admit('refund', :'proposal', '{"tenant": "t1"}', 'last');
 SELECT count AS gated FROM locks \gset
 ROLLBACK;
 CALL bench.note(:'title', 'locked by hand', :by_hand, 'relations');
-CALL bench.note(:'title', 'locked by gate_admit', :gated, 'relations', '<= ' || :by_hand, :gated <= :by_hand);
+-- Up to 16 partitions are all locked, on purpose.
+SELECT :n * greatest(:below, 1) > 16 AS many \gset
+CALL bench.note(:'title', 'locked by gate_admit', :gated, 'relations',
+                CASE WHEN :'many' THEN '<= ' || :by_hand END, CASE WHEN :'many' THEN :gated <= :by_hand END);
 SELECT gate_drop('refund');
