@@ -27,6 +27,7 @@
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
+#include "utils/partcache.h"
 #include "utils/rel.h"
 #include "utils/syscache.h"
 #include "utils/typcache.h"
@@ -390,8 +391,8 @@ gck_analyze_target(GckAnalysis *analysis, Relation table, CmdType command)
 {
 	TriggerDesc *triggers;
 
-	/* Partitions have keys to compute, and rows may be routed to any of them. */
-	if (table->rd_rel->relkind != RELKIND_RELATION || table->rd_rel->relispartition)
+	/* A partitioned table's rows may be routed to any of its partitions. */
+	if (table->rd_rel->relkind != RELKIND_RELATION)
 	{
 		found_opaque(analysis);
 		return;
@@ -399,6 +400,7 @@ gck_analyze_target(GckAnalysis *analysis, Relation table, CmdType command)
 
 	if (command != CMD_DELETE)
 	{
+		gck_analyze_node(analysis, RelationGetPartitionQual(table));
 		analyze_constraints(analysis, table);
 		analyze_indexes(analysis, table);
 	}

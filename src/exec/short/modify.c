@@ -281,19 +281,22 @@ lacks_value(const ShortModify *modify, TupleTableSlot *row)
 	return lacks;
 }
 
-/* Fills in generated columns, and has the executor check constraints if any could fail. */
+/* Fills in generated columns, and has the executor check a partition's bounds and constraints. */
 static void
 complete_row(ShortModify *modify, TupleTableSlot *row)
 {
 	const TupleConstr *constraints = row->tts_tupleDescriptor->constr;
+	bool bounded = modify->table->relation->rd_rel->relispartition;
 
 	row->tts_tableOid = modify->table->relid;
-	if (constraints == NULL)
-		return;
-	if (unlikely(constraints->has_generated_stored))
+	if (likely(constraints != NULL) && unlikely(constraints->has_generated_stored))
 		ExecComputeStoredGenerated(modify->target, modify->estate, row, modify->command);
-	if (constraints->num_check > 0 || lacks_value(modify, row))
+	if (unlikely(bounded) && modify->command == CMD_UPDATE)
+		(void) ExecPartitionCheck(modify->target, row, modify->estate, true);
+	if (likely(constraints != NULL) && (constraints->num_check > 0 || lacks_value(modify, row)))
 		ExecConstraints(modify->target, row, modify->estate);
+	if (unlikely(bounded) && modify->command == CMD_INSERT)
+		(void) ExecPartitionCheck(modify->target, row, modify->estate, true);
 }
 
 /* Is it a partial index on "column IS NOT NULL", and that column null in this row? */

@@ -109,7 +109,7 @@ gck_short_server_matches(void)
 				  GetConfigOption("server_version_num", false, false)) == 0;
 }
 
-/* Returns the only table that the plan names, views aside, or NULL. */
+/* Returns the plan's only table, or NULL.  Those listed for their privileges alone do not count. */
 static const RangeTblEntry *
 only_table(const PlannedStmt *plan)
 {
@@ -120,7 +120,8 @@ only_table(const PlannedStmt *plan)
 	{
 		const RangeTblEntry *entry = lfirst_node(RangeTblEntry, cell);
 
-		if (entry->rtekind != RTE_RELATION || entry->relkind == RELKIND_VIEW)
+		if (entry->rtekind != RTE_RELATION || entry->relkind == RELKIND_VIEW ||
+			(entry->relkind == RELKIND_PARTITIONED_TABLE && !entry->inh))
 			continue;
 		if (table != NULL || entry->relkind != RELKIND_RELATION)
 			return NULL;
