@@ -8,18 +8,12 @@
 
 #include "base/refcount.h"
 
-/*
- * A connection may keep hundreds of these contexts, so their blocks stay small.  That leaves little
- * unused, and whatever is over 256 bytes gets a block of its own size, not a power of two.
- */
-#define CACHE_BLOCK_SIZES 0, 1024, 2048
-
 /* A zeroed object that starts with a GckRefcount.  It ends with the current context unless kept. */
 void *
 gck_refcount_create(size_t size, const char *identifier)
 {
 	MemoryContext memory =
-		AllocSetContextCreate(CurrentMemoryContext, "gatecheck cache", CACHE_BLOCK_SIZES);
+		AllocSetContextCreate(CurrentMemoryContext, "gatecheck cache", GCK_CACHE_BLOCK_SIZES);
 	GckRefcount *ref = MemoryContextAllocZero(memory, size);
 
 	MemoryContextCopyAndSetIdentifier(memory, identifier);

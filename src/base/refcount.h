@@ -8,6 +8,12 @@
 #ifndef GCK_BASE_REFCOUNT_H
 #define GCK_BASE_REFCOUNT_H
 
+/*
+ * A connection may keep hundreds of these contexts, so their blocks stay small.  That leaves little
+ * unused, and whatever is over 256 bytes gets a block of its own size, not a power of two.
+ */
+#define GCK_CACHE_BLOCK_SIZES 0, 1024, 2048
+
 typedef struct GckRefcount
 {
 	MemoryContext memory;

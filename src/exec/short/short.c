@@ -23,6 +23,7 @@
 #include "utils/snapmgr.h"
 
 #include "base/compat.h"
+#include "base/refcount.h"
 #include "base/settings.h"
 #include "exec/short/reference.h"
 #include "exec/short/short.h"
@@ -166,6 +167,30 @@ gck_short_create(GckPlans *plans, PlannedStmt *plan, const char *source)
 	return path;
 }
 
+/*
+ * Makes an executor state, with its per-tuple context, as a child of the current memory context.
+ * Each of the server's own two contexts would take 8 kB at the least, and grow by doubling.
+ */
+static EState *
+create_kept_estate(void)
+{
+	EState *model = CreateExecutorState();
+	MemoryContext memory =
+		AllocSetContextCreate(CurrentMemoryContext, "ExecutorState", GCK_CACHE_BLOCK_SIZES);
+	EState *estate = MemoryContextAlloc(memory, sizeof(EState));
+	ExprContext *per_tuple;
+
+	*estate = *model;
+	estate->es_query_cxt = memory;
+	FreeExecutorState(model);
+
+	per_tuple = GetPerTupleExprContext(estate);
+	MemoryContextDelete(per_tuple->ecxt_per_tuple_memory);
+	per_tuple->ecxt_per_tuple_memory =
+		AllocSetContextCreate(memory, "ExprContext", ALLOCSET_START_SMALL_SIZES);
+	return estate;
+}
+
 /* Makes the state that a short path keeps, in place of any that an error has left. */
 static void
 prepare(GckShortPath *path)
@@ -178,7 +203,7 @@ prepare(GckShortPath *path)
 		MemoryContextDelete(path->estate->es_query_cxt);
 	path->estate = NULL;
 
-	estate = path->estate = CreateExecutorState();
+	estate = path->estate = create_kept_estate();
 	MemoryContextSwitchTo(estate->es_query_cxt);
 	estate->es_plannedstmt = path->plan;
 	estate->es_range_table = path->plan->rtable;
