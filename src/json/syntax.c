@@ -50,6 +50,7 @@ typedef struct Reader
 	Expect expect;
 	int open; /* the innermost container that is not yet closed */
 	int depth;
+	bool (*folds)(const GckSpan *key); /* or NULL */
 } Reader;
 
 /* Doubles the room for spans. */
@@ -144,6 +145,9 @@ take_closing(Reader *reader, Expect first, Expect next)
 	span = &reader->syntax->spans[index];
 	reader->open = span->size;
 	reader->depth--;
+	if (unlikely(reader->folds) && reader->open != NO_CONTAINER &&
+		reader->syntax->spans[reader->open].kind == GCK_JSON_OBJECT && reader->folds(span - 1))
+		reader->syntax->count = index + 1;
 	span->size = reader->syntax->count - index;
 	span->len = (int) (reader->lex.token_terminator - span->text);
 	return end_value(reader);
@@ -242,8 +246,9 @@ diagnose(const Reader *reader, JsonParseErrorType error)
 }
 
 /* Reads tokens until the text ends or the grammar fails. */
-GckSyntaxStatus
-gck_syntax_read(GckSyntax *syntax, const char *text, int len, int max_depth)
+static GckSyntaxStatus
+read_text(GckSyntax *syntax, const char *text, int len, int max_depth,
+		  bool (*folds)(const GckSpan *key))
 {
 	/* The lexer's constructor would allocate, and sets no more than this. */
 	char *input = unconstify(char *, text);
@@ -255,7 +260,8 @@ gck_syntax_read(GckSyntax *syntax, const char *text, int len, int max_depth)
 							 .line_number = 1},
 					 .syntax = syntax,
 					 .expect = EXPECT_VALUE,
-					 .open = NO_CONTAINER};
+					 .open = NO_CONTAINER,
+					 .folds = folds};
 
 	syntax->spans = syntax->inline_spans;
 	syntax->capacity = GCK_SYNTAX_INLINE_SPANS;
@@ -273,6 +279,21 @@ gck_syntax_read(GckSyntax *syntax, const char *text, int len, int max_depth)
 		}
 		CHECK_FOR_INTERRUPTS();
 	}
+}
+
+/* Reads a text, with a span for each key and value. */
+GckSyntaxStatus
+gck_syntax_read(GckSyntax *syntax, const char *text, int len, int max_depth)
+{
+	return read_text(syntax, text, len, max_depth, NULL);
+}
+
+/* Reads a text, without the spans inside some of its members. */
+GckSyntaxStatus
+gck_syntax_read_folded(GckSyntax *syntax, const char *text, int len,
+					   bool (*folds)(const GckSpan *key))
+{
+	return read_text(syntax, text, len, PG_INT32_MAX, folds);
 }
 
 /* The value of a \u escape's four digits. */

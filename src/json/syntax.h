@@ -46,6 +46,20 @@ typedef struct GckSyntax
 extern GckSyntaxStatus gck_syntax_read(GckSyntax *syntax, const char *text, int len, int max_depth);
 
 /*
+ * The same at any depth, but a container is folded if it is the value of a key that "folds" picks.
+ * It then has its span, and nothing within it has.
+ */
+extern GckSyntaxStatus gck_syntax_read_folded(GckSyntax *syntax, const char *text, int len,
+											  bool (*folds)(const GckSpan *key));
+
+/* Is it a container whose children were left out? */
+static inline bool
+gck_span_is_folded(const GckSpan *span)
+{
+	return span->size == 1 && span->children > 0;
+}
+
+/*
  * Writes a string's content, which is never longer than its span, and returns its length.  Returns
  * -1 at an escape that the database cannot hold, and points *bad_escape at it.
  */

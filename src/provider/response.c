@@ -3,7 +3,8 @@
  *		From a provider's whole response to the proposals in it.
  *
  * The response is read as spans and never becomes jsonb, so a call's arguments reach the parser as
- * the model spelled them, and what they hold cannot spoil the response around them.
+ * the model spelled them, and what they hold cannot spoil the response around them.  Arguments are
+ * most of a large response, and only their text is wanted, so they are folded into one span each.
  */
 #include "postgres.h"
 
@@ -113,6 +114,7 @@ gck_read_member(GckReading *reading, const GckSpan *object, const char *name)
 
 	if (object == NULL || object->kind != GCK_JSON_OBJECT)
 		return NULL;
+	Assert(!gck_span_is_folded(object));
 	for (const GckSpan *key = object + 1; key < gck_span_next(object); key = gck_span_next(key + 1))
 	{
 		CHECK_FOR_INTERRUPTS();
@@ -185,6 +187,7 @@ gck_read_elements(GckReading *reading, const GckSpan *object, const char *name)
 
 	if (array == NULL)
 		return NIL;
+	Assert(!gck_span_is_folded(array));
 	for (const GckSpan *span = array + 1; span < gck_span_next(array); span = gck_span_next(span))
 		elements = lappend(elements, unconstify(GckSpan *, span));
 	return elements;
@@ -371,6 +374,31 @@ read_error(GckReading *reading, const GckSpan *body)
 		gck_read_reject(reading, filtered ? GCK_FILTERED : GCK_PROVIDER_ERROR, message);
 }
 
+/* Is this what some provider calls a call's arguments?  No reader looks into such a member. */
+static bool
+names_arguments(const GckSpan *key)
+{
+	static const char *const names[] = {"\"args\"", "\"input\"", "\"arguments\""};
+
+	for (size_t i = 0; i < lengthof(names); i++)
+		if (key->len == (int) strlen(names[i]) && memcmp(key->text, names[i], key->len) == 0)
+			return true;
+	return false;
+}
+
+static void check_keys(GckReading *reading, const GckSpan *body);
+
+/* Checks the keys within a member that was folded, and has turned out to be no call's arguments. */
+static void
+check_folded_keys(GckReading *reading, const GckSpan *folded)
+{
+	GckSyntax syntax;
+
+	(void) gck_syntax_read(&syntax, folded->text, folded->len, PG_INT32_MAX);
+	check_keys(reading, syntax.spans);
+	gck_syntax_end(&syntax);
+}
+
 /*
  * A client that keeps the other of two keys would see another response than we did.
  * The keys of arguments are left to the parser.
@@ -389,7 +417,9 @@ check_keys(GckReading *reading, const GckSpan *body)
 			span = gck_span_next(span);
 			continue;
 		}
-		if (span->kind == GCK_JSON_OBJECT && !gck_encode_keys_are_sound(span))
+		if (gck_span_is_folded(span))
+			check_folded_keys(reading, span);
+		else if (span->kind == GCK_JSON_OBJECT && !gck_encode_keys_are_sound(span))
 			reject_duplicate_key(reading);
 		span++;
 	}
@@ -439,6 +469,8 @@ is_stream(const char *text, int len, const char *stop)
 {
 	static const char *const starts[] = {"data:", "event:", ": "};
 	size_t left = text + len - stop;
+	GckSyntax first;
+	bool whole;
 
 	Assert(stop >= text && stop <= text + len);
 	if (stop > text && stop[-1] != '\n')
@@ -446,9 +478,12 @@ is_stream(const char *text, int len, const char *stop)
 	for (size_t i = 0; i < lengthof(starts); i++)
 		if (left >= strlen(starts[i]) && memcmp(stop, starts[i], strlen(starts[i])) == 0)
 			return true;
-	return left > 0 && *stop == '{' &&
-		   gck_syntax_read(&(GckSyntax){0}, text, (int) (stop - text), PG_INT32_MAX) ==
-			   GCK_SYNTAX_OK;
+	if (left == 0 || *stop != '{')
+		return false;
+	whole =
+		gck_syntax_read_folded(&first, text, (int) (stop - text), names_arguments) == GCK_SYNTAX_OK;
+	gck_syntax_end(&first);
+	return whole;
 }
 
 /* Finds the calls and the text in a response, or rejects it. */
@@ -460,7 +495,7 @@ read_body(GckReading *reading, const GckProvider *provider, const char *text, in
 	GckSyntaxStatus status = GCK_SYNTAX_INVALID;
 
 	if (pg_verifymbstr(text, len, true))
-		status = gck_syntax_read(&syntax, text + mark, len - mark, PG_INT32_MAX);
+		status = gck_syntax_read_folded(&syntax, text + mark, len - mark, names_arguments);
 	if (status == GCK_SYNTAX_TRUNCATED && syntax.count > 0)
 		gck_read_reject(reading, GCK_TRUNCATED, "the response is cut off");
 	else if (status != GCK_SYNTAX_OK && syntax.stopped_at >= text + mark &&
