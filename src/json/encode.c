@@ -327,6 +327,15 @@ copy_child(Encoder *encoder, Container *container, GckJson value)
 	end_child(encoder, container, type);
 }
 
+/* Raises unless a container may have so many bytes. */
+static void
+check_size(Size size)
+{
+	if (size > JENTRY_OFFLENMASK)
+		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("document is too large for type jsonb"));
+}
+
 /* Builds an array or an object, in one allocation that starts at the result's "data". */
 GckJson
 gck_encode_container(GckJsonKind kind, GckJsonChild *children, uint32 count)
@@ -341,9 +350,7 @@ gck_encode_container(GckJsonKind kind, GckJsonChild *children, uint32 count)
 	for (uint32 i = 0; i < count; i++)
 		size += sizeof(JEntry) + ALIGNOF_INT + children[i].value.len +
 				(object ? sizeof(JEntry) + children[i].key.len : 0);
-	if (size > JENTRY_OFFLENMASK)
-		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-				errmsg("document is too large for type jsonb"));
+	check_size(size);
 	if (object)
 		qsort(children, count, sizeof(GckJsonChild), compare_children);
 
@@ -355,4 +362,45 @@ gck_encode_container(GckJsonKind kind, GckJsonChild *children, uint32 count)
 	for (uint32 i = 0; i < count; i++)
 		copy_child(&encoder, &container, children[i].value);
 	return (GckJson){result, (uint32) (encoder.to - result), kind};
+}
+
+/* Starts an array that will have so many elements. */
+void
+gck_encode_array_begin(GckArrayWriter *array, uint32 count)
+{
+	Size size = offsetof(JsonbContainer, children) + count * sizeof(JEntry);
+
+	check_size(size);
+	*array = (GckArrayWriter){.count = count};
+	initStringInfo(&array->bytes);
+	enlargeStringInfo(&array->bytes, (int) size);
+	((JsonbContainer *) array->bytes.data)->header = count | JB_FARRAY;
+	array->bytes.len = (int) size;
+}
+
+/* Appends a copy of the next element. */
+void
+gck_encode_array_add(GckArrayWriter *array, GckJson element)
+{
+	Encoder encoder = {0};
+	JEntry *entries;
+
+	Assert(array->written < array->count);
+	check_size((Size) array->bytes.len + ALIGNOF_INT + element.len);
+	enlargeStringInfo(&array->bytes, (int) (ALIGNOF_INT + element.len));
+	entries = ((JsonbContainer *) array->bytes.data)->children;
+	encoder.to = array->bytes.data + array->bytes.len;
+	copy_child(
+		&encoder,
+		&(Container){entries, (int) array->written++, (char *) &entries[array->count], encoder.to},
+		element);
+	array->bytes.len = (int) (encoder.to - array->bytes.data);
+}
+
+/* Returns the array, in one allocation that starts at the result's "data". */
+GckJson
+gck_encode_array_end(GckArrayWriter *array)
+{
+	Assert(array->written == array->count);
+	return (GckJson){array->bytes.data, (uint32) array->bytes.len, GCK_JSON_ARRAY};
 }

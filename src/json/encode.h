@@ -5,6 +5,8 @@
 #ifndef GCK_JSON_ENCODE_H
 #define GCK_JSON_ENCODE_H
 
+#include "lib/stringinfo.h"
+
 #include "json/syntax.h"
 
 /* What well-formed JSON can say, and jsonb cannot hold or would lose. */
@@ -25,6 +27,18 @@ typedef struct GckJsonChild
 
 /* A new array or object with copies of these children.  Sorts members, whose keys must differ. */
 extern GckJson gck_encode_container(GckJsonKind kind, GckJsonChild *children, uint32 count);
+
+/* An array of known length that is written one element at a time, so that none need be kept. */
+typedef struct GckArrayWriter
+{
+	StringInfoData bytes;
+	uint32 count;
+	uint32 written;
+} GckArrayWriter;
+
+extern void gck_encode_array_begin(GckArrayWriter *array, uint32 count);
+extern void gck_encode_array_add(GckArrayWriter *array, GckJson element);
+extern GckJson gck_encode_array_end(GckArrayWriter *array);
 
 /*
  * Returns the bytes that jsonb_in would; or NULL, a fault and its place in the text.  With

@@ -40,9 +40,9 @@ normalize_number(const GckApplied *set)
 	return set->value;
 }
 
-/* Normalizes one child of the set's value.  If that makes a new value, adds it to *made. */
-static GckJsonChild
-normalize_child(Writer *writer, GckApplied *set, const GckChildren *each, List **made)
+/* Normalizes one child of the set's value. */
+static GckJson
+normalize_child(Writer *writer, GckApplied *set, const GckChildren *each)
 {
 	GckApplied child;
 	GckJson value;
@@ -50,6 +50,15 @@ normalize_child(Writer *writer, GckApplied *set, const GckChildren *each, List *
 	gck_applied_descend(&child, set, each);
 	value = normalize_value(writer, &child);
 	gck_applied_end(&child);
+	return value;
+}
+
+/* The same for a member.  If that makes a new value, adds it to *made. */
+static GckJsonChild
+normalize_member(Writer *writer, GckApplied *set, const GckChildren *each, List **made)
+{
+	GckJson value = normalize_child(writer, set, each);
+
 	if (value.data != each->value.data)
 		*made = lappend(*made, unconstify(char *, value.data));
 	return (GckJsonChild){each->key, value};
@@ -93,11 +102,71 @@ add_defaults(Writer *writer, GckApplied *set, int position, GckJsonChild *out, L
 		gck_run_spend(writer->run, 8 + (int64) member.key.len + member.value.len);
 		if (++writer->defaults_open > gck_max_depth)
 			gck_run_stop(writer->run, GCK_LIMIT_DEPTH);
-		out[count++] = normalize_child(writer, set, &member, made);
+		out[count++] = normalize_member(writer, set, &member, made);
 		writer->defaults_open--;
 	}
 	Assert(count <= rules->ndefaults);
 	return count;
+}
+
+/* normalize_value() for an object. */
+static GckJson
+normalize_object(Writer *writer, GckApplied *set)
+{
+	GckJson object = set->value;
+	Size room = gck_json_count(object);
+	GckJsonChild *members;
+	List *made = NIL;
+	uint32 count = 0;
+
+	for (int i = 0; i < set->count; i++)
+		room += set->entries[i].node->object.ndefaults;
+	members = palloc(room * sizeof(GckJsonChild));
+	for (GckChildren each = gck_children(object);
+		 gck_children_next(&each) && gck_run_spend(writer->run, 1);)
+		members[count++] = normalize_member(writer, set, &each, &made);
+	for (int i = 0; i < set->count; i++)
+		count += add_defaults(writer, set, i, members + count, &made);
+
+	if (writer->run->limit == GCK_LIMIT_NONE && (made != NIL || count > gck_json_count(object)))
+		object = gck_encode_container(GCK_JSON_OBJECT, members, count);
+	list_free_deep(made);
+	pfree(members);
+	return object;
+}
+
+/* Starts a copy of an array with its first so many elements. */
+static void
+begin_copy(GckArrayWriter *copy, GckJson array, uint32 count)
+{
+	GckJsonCursor cursor = gck_json_cursor(array, 0);
+
+	gck_encode_array_begin(copy, gck_json_count(array));
+	while (copy->written < count)
+		gck_encode_array_add(copy, gck_json_next(&cursor));
+}
+
+/* normalize_value() for an array, which is copied from the first element that changes. */
+static GckJson
+normalize_array(Writer *writer, GckApplied *set)
+{
+	GckArrayWriter copy = {0};
+
+	for (GckChildren each = gck_children(set->value);
+		 gck_children_next(&each) && gck_run_spend(writer->run, 1);)
+	{
+		GckJson element = normalize_child(writer, set, &each);
+		bool is_new = element.data != each.value.data;
+
+		if (is_new && copy.written == 0)
+			begin_copy(&copy, set->value, each.index);
+		if (is_new || copy.written > 0)
+			gck_encode_array_add(&copy, element);
+		if (is_new)
+			pfree(unconstify(char *, element.data));
+	}
+	return copy.written > 0 && writer->run->limit == GCK_LIMIT_NONE ? gck_encode_array_end(&copy)
+																	: set->value;
 }
 
 /*
@@ -107,33 +176,13 @@ add_defaults(Writer *writer, GckApplied *set, int position, GckJsonChild *out, L
 static GckJson
 normalize_value(Writer *writer, GckApplied *set)
 {
-	GckJson value = set->value;
-	bool is_object = value.kind == GCK_JSON_OBJECT;
-	GckJsonChild *children;
-	List *made = NIL;
-	uint32 count = 0;
-	Size room;
-
-	if (value.kind == GCK_JSON_NUMBER)
+	if (set->value.kind == GCK_JSON_NUMBER)
 		return normalize_number(set);
-	if (!(GCK_KIND(value.kind) & GCK_CONTAINERS) || set->count == 0)
-		return value;
-
-	room = gck_json_count(value);
-	for (int i = 0; is_object && i < set->count; i++)
-		room += set->entries[i].node->object.ndefaults;
-	children = palloc(room * sizeof(GckJsonChild));
-	for (GckChildren each = gck_children(value);
-		 gck_children_next(&each) && gck_run_spend(writer->run, 1);)
-		children[count++] = normalize_child(writer, set, &each, &made);
-	for (int i = 0; is_object && i < set->count; i++)
-		count += add_defaults(writer, set, i, children + count, &made);
-
-	if (writer->run->limit == GCK_LIMIT_NONE && (made != NIL || count > gck_json_count(value)))
-		value = gck_encode_container(value.kind, children, count);
-	list_free_deep(made);
-	pfree(children);
-	return value;
+	if (set->value.kind == GCK_JSON_OBJECT && set->count > 0)
+		return normalize_object(writer, set);
+	if (set->value.kind == GCK_JSON_ARRAY && set->count > 0)
+		return normalize_array(writer, set);
+	return set->value;
 }
 
 /* Returns the document itself if nothing changes, or if the run is stopped. */
