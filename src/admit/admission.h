@@ -82,6 +82,7 @@ typedef struct GckBindings
 	ParamListInfo params;	  /* those of the selected element */
 	ParamExternData **values; /* for each variable, one value or one per element */
 	GckStepState *steps;
+	MemoryContext copies; /* the values of a large proposal's fields, if it may be shelved */
 
 	/* What keeps a large value from being copied for every element.  Made when first needed. */
 	MemoryContext scratch; /* holds what the last expression on an element allocated */
@@ -201,6 +202,7 @@ struct GckAdmission
 	GckRunning running;
 	GckEffects effects;
 	GckVerdict verdict;
+	struct GckShelved *shelved; /* NULL unless it waits on its batch's shelf */
 
 	pg_uuid_t id;
 	GckRecord record;  /* the one that it will store */

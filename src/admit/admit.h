@@ -17,6 +17,9 @@
 /* One proposal on its way through the gates.  Outside this folder, read it with admit/inspect.h. */
 typedef struct GckAdmission GckAdmission;
 
+/* Where the admissions of a batch keep their large proposals.  See admit/shelf.h. */
+typedef struct GckShelf GckShelf;
+
 typedef enum GckMode
 {
 	GCK_MODE_ADMIT, /* lock, judge, run the effects, and record the verdict; or replay the key's */
@@ -107,6 +110,9 @@ typedef struct GckBatch
 	/* Returns a list of GckRequest.  It is called again each time that the batch starts over. */
 	List *(*list_requests)(void *arg);
 	void *arg;
+
+	/* A batch of several needs one.  Its admissions may still be on it when they are returned. */
+	GckShelf *shelf;
 } GckBatch;
 
 /*

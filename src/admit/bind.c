@@ -5,8 +5,10 @@
 #include "postgres.h"
 
 #include "utils/builtins.h"
+#include "utils/memutils.h"
 #include "utils/timestamp.h"
 
+#include "admit/shelf.h"
 #include "admit/step.h"
 #include "admit/verdict.h"
 #include "base/settings.h"
@@ -21,6 +23,7 @@ locate(const GckAdmission *admission, const GckVariable *variable, int element)
 	ListCell *cell;
 
 	Assert(variable->shape != NULL);
+	Assert(variable->source != GCK_FROM_ELEMENT || variable->loop != NULL);
 	if (variable->source == GCK_FROM_ELEMENT)
 	{
 		const GckElement *found = &admission->bindings.steps[variable->loop->id].elements[element];
@@ -102,11 +105,15 @@ static void
 bind_field(GckAdmission *admission, const GckVariable *variable, int element, ParamExternData *cell)
 {
 	GckJson value = locate(admission, variable, element);
+	MemoryContext caller = CurrentMemoryContext;
 	bool fits;
 
 	if (gck_json_is_null(value))
 		return;
+	if (unlikely(admission->bindings.copies))
+		MemoryContextSwitchTo(admission->bindings.copies);
 	fits = gck_datum_from_json(value, variable->type, &cell->value);
+	MemoryContextSwitchTo(caller);
 	cell->isnull = !fits;
 
 	/* Under only_if, it counts only if its step runs. */
@@ -211,6 +218,8 @@ check_beside(GckAdmission *admission, const GckStep *each, int parent, GckJson b
 
 	if (have == want)
 		return true;
+	Assert(each->beside != NULL);
+
 	/* Only the proposal's array can be mended. */
 	if (is_from_context(wrong))
 	{
@@ -264,10 +273,13 @@ list_elements(GckAdmission *admission, const GckStep *each)
 static void
 check_exponents(GckAdmission *admission)
 {
-	List *violations = NIL;
+	Jsonb *floats = admission->input.floats;
+	List *violations;
+	Jsonb *normalized = gck_schema_admit(admission->contract->schema, floats, &violations);
 	ListCell *cell;
 
-	gck_schema_admit(admission->contract->schema, admission->input.floats, &violations);
+	if (normalized && normalized != floats)
+		pfree(normalized);
 
 	/* All else has been judged, perhaps after its version was put right. */
 	foreach(cell, violations)
@@ -286,6 +298,10 @@ gck_bind_documents(GckAdmission *admission)
 
 	if (unlikely(admission->input.floats))
 		check_exponents(admission);
+	if (unlikely(admission->request->placement) &&
+		VARSIZE(admission->record.receipt.proposal) >= GCK_SHELF_MIN_SIZE)
+		admission->bindings.copies =
+			AllocSetContextCreate(CurrentMemoryContext, "gatecheck fields", ALLOCSET_SMALL_SIZES);
 	admission->bindings.steps = palloc0(sizeof(GckStepState) * contract->nsteps);
 	foreach(cell, contract->loops)
 		list_elements(admission, lfirst(cell));
@@ -308,5 +324,33 @@ gck_bind_documents(GckAdmission *admission)
 		admission->bindings.values[variable->id] = values;
 		for (int i = 0; i < count; i++)
 			bind_variable(admission, variable, i, &values[i]);
+	}
+}
+
+/* Binds again what comes from the documents of an admission that has been on the shelf. */
+void
+gck_bind_again(GckAdmission *admission)
+{
+	ListCell *cell;
+
+	Assert(admission->shelved != NULL && !gck_failed(admission));
+	foreach(cell, admission->contract->loops)
+	{
+		GckStepState *state = &admission->bindings.steps[((GckStep *) lfirst(cell))->id];
+
+		pfree(state->elements);
+		state->count = 0;
+		list_elements(admission, lfirst(cell));
+	}
+	foreach(cell, admission->contract->variables)
+	{
+		const GckVariable *variable = lfirst(cell);
+		int count = variable->loop ? admission->bindings.steps[variable->loop->id].count : 1;
+
+		if (variable->source != GCK_FROM_PROPOSAL && variable->source != GCK_FROM_CONTEXT &&
+			variable->source != GCK_FROM_ELEMENT && variable->source != GCK_FROM_GIVEN)
+			continue;
+		for (int i = 0; i < count; i++)
+			bind_variable(admission, variable, i, gck_variable_value(admission, variable, i));
 	}
 }

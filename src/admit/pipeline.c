@@ -24,6 +24,8 @@
 #include "admit/approval.h"
 #include "admit/key.h"
 #include "admit/phases.h"
+#include "admit/shelf.h"
+#include "admit/step.h"
 #include "admit/task.h"
 #include "admit/turns.h"
 #include "admit/verdict.h"
@@ -226,6 +228,15 @@ decide(GckAdmission *admission)
 	return GCK_PROCEED;
 }
 
+/* Takes an admission off the shelf, if it waits there, so that its steps can run. */
+static void
+take_up(GckAdmission *admission)
+{
+	gck_shelf_take(admission);
+	if (admission->shelved && is_undecided(admission))
+		gck_bind_again(admission);
+}
+
 /*
  * Locks all that a batch's admissions would lock as things stand.  What each finds now is no
  * verdict, since an earlier one may yet create or change its rows.
@@ -242,10 +253,12 @@ lock_together(const List *admissions)
 
 		if (!is_undecided(lfirst(cell)))
 			continue;
+		take_up(lfirst(cell));
 		scout = palloc(sizeof(GckAdmission));
 		*scout = *(GckAdmission *) lfirst(cell);
 		if (isolate(scout, find_in_contract, NULL) == GCK_START_OVER)
 			return GCK_START_OVER;
+		gck_shelf_put(lfirst(cell));
 		gck_verdict_clear(scout);
 		scouts = lappend(scouts, scout);
 	}
@@ -304,10 +317,15 @@ decide_each(void *arg)
 			gck_contract_has_changed(admission))
 		{
 			attempt->progress = prepare(attempt, admission->request, &admission);
+			gck_shelf_consider(attempt->batch->shelf, admission);
 			lfirst(cell) = admission;
 		}
 		if (attempt->progress == GCK_PROCEED)
+		{
+			take_up(admission);
 			attempt->progress = decide(admission);
+			gck_shelf_put(admission);
+		}
 		gck_task_note(admission);
 	}
 	return attempt->progress == GCK_PROCEED && !must_be_undone(attempt);
@@ -324,6 +342,7 @@ record_undone(void *arg)
 	{
 		GckAdmission *admission = lfirst(cell);
 
+		gck_shelf_take(admission);
 		if (is_undecided(admission))
 			gck_verdict_add(
 				admission, GCK_GATE_RESPONSE,
@@ -332,6 +351,7 @@ record_undone(void *arg)
 					"the call passed, but was undone because another of the same response did not"));
 		if (admission->replay == NULL && isolate(admission, record, NULL) == GCK_START_OVER)
 			attempt->progress = GCK_START_OVER;
+		gck_shelf_put(admission);
 	}
 	return attempt->progress == GCK_PROCEED;
 }
@@ -364,6 +384,11 @@ try_batch(Attempt *attempt)
 			return GCK_START_OVER;
 		if (is_undecided(admission) && gck_takes_locks(admission))
 			gck_turns_settle(admission);
+		if (unlikely(list_length(requests) > 1))
+		{
+			gck_shelf_consider(batch->shelf, admission);
+			gck_shelf_put(admission);
+		}
 		attempt->admissions = lappend(attempt->admissions, admission);
 	}
 	attempt->turns->several = list_length(requests) > 1;

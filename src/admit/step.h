@@ -37,6 +37,7 @@ pg_noreturn extern void gck_step_serialization_failure(const GckAdmission *admis
 
 /* bind.c: values from the proposal, the context and the admission itself. */
 extern void gck_bind_documents(GckAdmission *admission);
+extern void gck_bind_again(GckAdmission *admission);
 extern void gck_bind_now(GckAdmission *admission);
 extern GckViolation *gck_bind_unfit(const GckAdmission *admission, const GckVariable *variable,
 									int element);

@@ -341,7 +341,8 @@ void
 gck_calls_admit(GckCalls *calls, const GckProvider *provider, const char *response, int len)
 {
 	Reading reading = {calls, provider, response, len};
-	GckBatch batch = {GCK_MODE_ADMIT, gck_trace, calls->atomic, list_requests, &reading};
+	GckBatch batch = {GCK_MODE_ADMIT, gck_trace, calls->atomic,
+					  list_requests,  &reading,	 calls->shelf};
 	List *admissions = gck_pipeline_run(&batch);
 	ListCell *call;
 	ListCell *admission;
@@ -349,5 +350,5 @@ gck_calls_admit(GckCalls *calls, const GckProvider *provider, const char *respon
 	unlock_key(&reading);
 	Assert(list_length(admissions) == list_length(calls->gated));
 	forboth(call, calls->gated, admission, admissions)
-		((GckCallState *) lfirst(call))->receipt = gck_admission_receipt(lfirst(admission));
+		((GckCallState *) lfirst(call))->admission = lfirst(admission);
 }

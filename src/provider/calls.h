@@ -14,7 +14,7 @@ typedef struct GckCallState
 	const char *id;
 	GckRequest request;
 	GckPlacement placement;
-	GckReceipt *receipt; /* NULL for a call that is ignored */
+	GckAdmission *admission; /* NULL for a call that is ignored */
 	bool is_whole;
 
 	/* What the key's records are searched by.  A task's calls have none of it. */
@@ -34,6 +34,7 @@ typedef struct GckCalls
 	List *repair_of; /* of pg_uuid_t * */
 	List *ignore;	 /* names of the agent's other tools */
 	bool atomic;
+	GckShelf *shelf;
 
 	List *calls; /* of GckCallState * */
 	List *gated; /* those of them that are not ignored */
@@ -45,7 +46,7 @@ extern const GckRequest *gck_calls_offer(const GckCalls *calls, const char *oper
 /* Makes the call a request for one of the offered operations. */
 extern void gck_calls_assign(const GckCalls *calls, GckCallState *call, const char *operation);
 
-/* Fills in "calls", each with its receipt. */
+/* Fills in "calls", each with its admission, which may be on the shelf. */
 extern void gck_calls_admit(GckCalls *calls, const GckProvider *provider, const char *response,
 							int len);
 

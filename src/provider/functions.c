@@ -9,6 +9,8 @@
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
+#include "admit/inspect.h"
+#include "admit/shelf.h"
 #include "base/arguments.h"
 #include "catalog/private.h"
 #include "catalog/privilege.h"
@@ -72,6 +74,23 @@ read_ignored(GckCalls *calls, FunctionCallInfo fcinfo)
 	}
 }
 
+/* Adds a call's id and its receipt to the result. */
+static void
+put_row(ReturnSetInfo *result, const GckCallState *call)
+{
+	Datum values[] = {gck_text_value(call->id).datum, 0};
+	bool nulls[] = {call->id == NULL, call->admission == NULL};
+
+	if (call->admission)
+	{
+		gck_shelf_take(call->admission);
+		values[1] = gck_receipt_datum(gck_admission_receipt(call->admission),
+									  TupleDescAttr(result->setDesc, 1)->atttypid);
+		gck_shelf_put(call->admission);
+	}
+	tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
+}
+
 /* gate_admit_response(operations, provider, response, ...): one row for each call. */
 GCK_ROUTED_FUNCTION(gatecheck_admit_response, GCK_ROUTE_RESPONSE)
 {
@@ -80,6 +99,7 @@ GCK_ROUTED_FUNCTION(gatecheck_admit_response, GCK_ROUTE_RESPONSE)
 	GckCalls calls = {
 		.repair_of = PG_ARGISNULL(5) ? NIL : array_elements(PG_GETARG_DATUM(5)),
 		.atomic = DatumGetBool(gck_required_argument(fcinfo, 6)),
+		.shelf = gck_shelf_create(),
 	};
 	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
 	MemoryContext row =
@@ -92,19 +112,13 @@ GCK_ROUTED_FUNCTION(gatecheck_admit_response, GCK_ROUTE_RESPONSE)
 	gck_calls_admit(&calls, provider, VARDATA_ANY(response), VARSIZE_ANY_EXHDR(response));
 	foreach(cell, calls.calls)
 	{
-		const GckCallState *call = lfirst(cell);
 		MemoryContext caller = MemoryContextSwitchTo(row);
-		Datum values[] = {
-			gck_text_value(call->id).datum,
-			call->receipt
-				? gck_receipt_datum(call->receipt, TupleDescAttr(result->setDesc, 1)->atttypid)
-				: (Datum) 0};
-		bool nulls[] = {call->id == NULL, call->receipt == NULL};
 
-		tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
+		put_row(result, lfirst(cell));
 		MemoryContextSwitchTo(caller);
 		MemoryContextReset(row);
 	}
 	MemoryContextDelete(row);
+	gck_shelf_close(calls.shelf);
 	return (Datum) 0;
 }

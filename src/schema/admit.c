@@ -22,10 +22,16 @@ check(GckRun *run, const GckNode *node, const Jsonb *document)
 static Jsonb *
 normalize(GckRun *run, const GckSchema *schema, const GckNode *node, Jsonb *document)
 {
+	Jsonb *first = document;
+	Jsonb *second;
+
 	gck_run_start(run);
 	if (schema->has_conditions && schema->has_defaults)
-		document = gck_normalize(run, node, document, true);
-	return gck_normalize(run, node, document, false);
+		first = gck_normalize(run, node, document, true);
+	second = gck_normalize(run, node, first, false);
+	if (first != document && first != second)
+		pfree(first);
+	return second;
 }
 
 /* The document's violations.  "failed" says that it is known to have some. */
@@ -42,6 +48,7 @@ explain(const GckSchema *schema, const GckNode *node, const Jsonb *document, boo
 Jsonb *
 gck_admit_value(const GckSchema *schema, const GckNode *node, Jsonb *document, List **violations)
 {
+	const Jsonb *given = document;
 	GckRun run;
 	bool passed = check(&run, node, document);
 
@@ -71,6 +78,8 @@ gck_admit_value(const GckSchema *schema, const GckNode *node, Jsonb *document, L
 		*violations = explain(schema, node, document, true);
 	else
 		*violations = list_make1(gck_explain_limit(run.limit, ""));
+	if (document != given)
+		pfree(document);
 	return NULL;
 }
 
