@@ -14,6 +14,7 @@
 #include "catalog/pg_collation.h"
 #include "catalog/pg_type.h"
 #include "mb/pg_wchar.h"
+#include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/formatting.h"
 #include "utils/lsyscache.h"
@@ -249,6 +250,29 @@ compare_values(const GckAdmission *admission, const Jsonb *values)
 	return likeness;
 }
 
+/* Is a value the one that was seen, with at most more members in its objects? */
+static bool
+only_adds_members(GckJson value, GckJson seen)
+{
+	GckJsonCursor elements;
+
+	check_stack_depth();
+	if (value.kind != seen.kind || (seen.kind != GCK_JSON_ARRAY && seen.kind != GCK_JSON_OBJECT))
+		return gck_json_equal(value, seen);
+	if (seen.kind == GCK_JSON_ARRAY && gck_json_count(value) != gck_json_count(seen))
+		return false;
+	elements = gck_json_cursor(value, 0);
+	for (GckChildren each = gck_children(seen); gck_children_next(&each);)
+	{
+		if (!only_adds_members(seen.kind == GCK_JSON_ARRAY
+								   ? gck_json_next(&elements)
+								   : gck_json_member(value, each.key.data, each.key.len),
+							   each.value))
+			return false;
+	}
+	return true;
+}
+
 /* A new version may fill in more defaults, but not change one that the reviewer saw. */
 static bool
 keeps_defaults(const GckAdmission *admission)
@@ -260,8 +284,13 @@ keeps_defaults(const GckAdmission *admission)
 		return true;
 	if (version_field && JB_ROOT_IS_OBJECT(admission->request->hold->proposal))
 		seen = DirectFunctionCall2(jsonb_delete, seen, CStringGetTextDatum(version_field));
-	return DatumGetBool(DirectFunctionCall2(
-		jsonb_contains, JsonbPGetDatum(admission->record.receipt.proposal), seen));
+
+	/* The server's test looks for each element in the whole of the other array, so it comes last.
+	 */
+	return only_adds_members(gck_json_root(admission->record.receipt.proposal),
+							 gck_json_root(DatumGetJsonbP(seen))) ||
+		   DatumGetBool(DirectFunctionCall2(
+			   jsonb_contains, JsonbPGetDatum(admission->record.receipt.proposal), seen));
 }
 
 /*

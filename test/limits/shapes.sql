@@ -69,7 +69,7 @@ CALL shape('huge numbers for a version', 170000, $$'{"v":' || array_of(n, '7e79'
            $$SELECT code FROM gate_admit('versioned', $1, key => fresh())$$, 'unsupported_version');
 CALL proposal('huge numbers, held', '{"properties": {"a": {"items": {"type": "number"}}}}', 170000,
               $$'{"a":' || array_of(n, '7e79') || '}'$$, 'short', ARRAY[gate_rule('short', 'policy', 'jsonb_array_length(p.a) < 9')]);
-CALL shape('many numbers, held and approved', 500000, $$'{"a":' || array_of(n, '1') || '}'$$,
+CALL shape('many numbers, held and approved', 150000, $$'{"a":' || array_of(n, '%s') || '}'$$,
            $$SELECT a.action FROM gate_admit('huge numbers, held', $1, key => fresh()) h, gate_approve(h.id, 'ann') a$$, 'commit');
 CALL proposal('many numbers in a result', '{"properties": {"a": {"type": "array"}}}', 500000, $$'{"a":' || array_of(n, '1') || '}'$$,
               'commit', ARRAY[gate_effect('SELECT p.a')]);
