@@ -150,6 +150,48 @@ SELECT define('put', gate_effect('INSERT INTO moves_small OVERRIDING SYSTEM VALU
 SELECT define('shift', gate_effect('UPDATE stock_rest SET region = p.region WHERE region = ''cn'' AND id = p.id'));
 SELECT send('put', 'eu', 0, 9), send('put', 'eu', 0, 10), send('shift', 'kr', 6), send('shift', 'eu', 7);
 
+-- Keys of several types, alone and in pairs: each of 20 rows goes where the server would put it.
+\connect
+SET client_min_messages = warning;
+CREATE DOMAIN code AS text CHECK (VALUE <> '');
+CREATE TYPE digit AS ENUM ('0', '1', '2', '3', '4', '5', '6', '7', '8', '9');
+CREATE FUNCTION spread(type text, value text, method text, key text) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    low text;
+    high text;
+    outcome text;
+BEGIN
+    EXECUTE format('CREATE TABLE spread (k %s, n int, seen int) PARTITION BY %s (%s)', type, method, key);
+    CREATE INDEX ON spread (k, n);
+    FOR i IN 0 .. 2 LOOP
+        EXECUTE format('SELECT (%s)::%s', replace(value, 'p.id', (i * 3)::text), type) INTO low;
+        EXECUTE format('SELECT (%s)::%s', replace(value, 'p.id', (i * 3 + 2)::text), type) INTO high;
+        EXECUTE format('CREATE TABLE spread_%s PARTITION OF spread FOR VALUES %s', i, CASE
+            WHEN method = 'hash' THEN format('WITH (MODULUS 3, REMAINDER %s)', i)
+            WHEN method = 'list' THEN format('IN (%L, %L)', low, high)
+            WHEN key = 'k' THEN format('FROM (%L) TO (%L)', low, high)
+            ELSE format('FROM (%L, 1) TO (%L, 1)', low, high) END);
+    END LOOP;
+    IF method <> 'hash' THEN
+        CREATE TABLE spread_rest PARTITION OF spread DEFAULT;
+    END IF;
+    PERFORM define('spread', gate_effect(format('INSERT INTO spread VALUES ((%s)::%s, p.units, 0)', value, type)),
+        gate_effect(format('UPDATE spread SET seen = seen + 1 WHERE (%s)::%s = k AND n = p.units', value, type)));
+    SELECT string_agg(DISTINCT send('spread', 'eu', id, units), ' ') INTO outcome
+    FROM generate_series(0, 9) id, generate_series(0, 1) units;
+    INSERT INTO spread SELECT k, n, 0 FROM spread;
+    outcome := concat_ws(' ', outcome, (TABLE plans) > 3,
+                         (SELECT count(*) FROM (SELECT FROM spread GROUP BY tableoid, k, n HAVING sum(seen) = 1 AND count(*) = 2) s));
+    RAISE USING ERRCODE = 'P0004', MESSAGE = outcome;
+EXCEPTION WHEN assert_failure THEN
+    RETURN SQLERRM;
+END $$;
+SELECT DISTINCT spread(type, value, method, key)
+FROM (VALUES ('smallint', 'p.id'), ('numeric', 'p.id * 1.5'), ('varchar(5)', 'p.id'), ('code', 'p.id'), ('digit', 'p.id::text'),
+             ('date', $$date '2030-01-01' + p.id::int$$), ('timestamptz', 'now() + p.id * interval ''1 day'''),
+             ('int[]', 'ARRAY[p.id]')) AS keys (type, value),
+     (VALUES ('hash', 'k'), ('hash', 'n, k'), ('list', 'k'), ('range', 'k'), ('range', 'k, n')) AS shapes (method, key);
+
 -- The plans keep to gatecheck.cache_size, and end with their contracts.
 \connect
 SET gatecheck.cache_size = '200kB';
