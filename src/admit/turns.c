@@ -44,11 +44,14 @@ static GckAccess *
 new_row_of(const GckAdmission *admission)
 {
 	Relation table = admission->request->row_table;
-	GckAccess *access =
-		table ? gck_access_of_new_row(admission->contract, RelationGetRelid(table)) : NULL;
+	GckAccess *access;
+
+	if (likely(table == NULL))
+		return NULL;
+	access = gck_access_of_new_row(admission->contract, RelationGetRelid(table));
 
 	/* Whoever announces a pattern finds us by our lock on the top of the tree. */
-	if (access && access->narrow.pattern.table != access->relid)
+	if (access->narrow.pattern.table != access->relid)
 		LockRelationOid(access->narrow.pattern.table, AccessShareLock);
 	return access;
 }
@@ -66,7 +69,7 @@ gck_turns_settle(GckAdmission *admission)
 	ListCell *cell;
 
 	gck_access_refresh(admission->contract);
-	if (new_row)
+	if (unlikely(new_row != NULL))
 		gck_side_settle(side_of(admission, new_row), true);
 	if (likely(footprint->settled && !admission->turns->wide))
 		return;
@@ -180,9 +183,9 @@ list_unique_keys(GckAdmission *admission, int values)
 	GckClaims claims = {0};
 	ListCell *cell;
 
-	if (keys == NIL || admission->turns->wide || admission->turns->lazy ||
-		(!admission->turns->several && list_length(keys) == 1 &&
-		 ((GckAccess *) linitial(keys))->step->loop == NULL))
+	if (likely(keys == NIL || (!admission->turns->several && list_length(keys) == 1 &&
+							   ((GckAccess *) linitial(keys))->step->loop == NULL)) ||
+		admission->turns->wide || admission->turns->lazy)
 		return;
 	admission->running.on_error = GCK_ERROR_IS_EARLY;
 	foreach(cell, keys)
@@ -203,17 +206,15 @@ list_unique_keys(GckAdmission *admission, int values)
 		gck_claims_add_all(&admission->locks.claims, &claims);
 }
 
-/* Lists the turns that can be named, and returns how many are on values. */
+/* The work of list_claims(), for an admission that may need a turn. */
 static int
-list_claims(GckAdmission *admission)
+list_possible_claims(GckAdmission *admission)
 {
 	const GckFootprint *footprint = admission->contract->footprint;
 	GckAccess *new_row = new_row_of(admission);
 	int learnt = 0;
 	ListCell *cell;
 
-	admission->locks.claims.count = 0;
-	admission->locks.provisional = false;
 	list_mutexes(admission);
 	foreach(cell, footprint->takes_turns || !footprint->settled ? footprint->accesses : NIL)
 	{
@@ -229,6 +230,20 @@ list_claims(GckAdmission *admission)
 	return gck_claims_order(&admission->locks.claims);
 }
 
+/* Lists the turns that can be named, and returns how many are on values.  Most need none. */
+static inline int
+list_claims(GckAdmission *admission)
+{
+	const GckFootprint *footprint = admission->contract->footprint;
+
+	admission->locks.claims.count = 0;
+	admission->locks.provisional = false;
+	if (likely(footprint->settled && !footprint->takes_turns && !footprint->has_mutex &&
+			   admission->request->row_table == NULL))
+		return 0;
+	return list_possible_claims(admission);
+}
+
 /* Lists the turns that an admission needs, as far as the rows that it has found can tell. */
 void
 gck_turns_list(GckAdmission *admission)
@@ -238,13 +253,13 @@ gck_turns_list(GckAdmission *admission)
 
 	Assert(gck_takes_locks(admission) && admission->source == GCK_ROWS_LIVE);
 	/* The tables are locked by now, which the registry relies on. */
-	if (!turns->entered)
+	if (likely(!turns->entered))
 		turns->mark = gck_registry_enter();
 	turns->entered = true;
 	gck_access_refresh(admission->contract);
 
 	values = list_claims(admission);
-	if (values > 0 && !gck_claims_fit(values))
+	if (unlikely(values > 0) && !gck_claims_fit(values))
 	{
 		turns->wide = true;
 		values = list_claims(admission);
@@ -304,6 +319,12 @@ gck_turns_take(const List *admissions)
 	ListCell *cell;
 
 	Assert(gck_takes_locks(first) && !first->locks.held);
+	if (likely(list_length(admissions) == 1 && first->locks.claims.count == 0 &&
+			   turns->missed.count == 0 && !first->locks.missed))
+	{
+		turns->waited = true;
+		return GCK_PROCEED;
+	}
 	foreach(cell, admissions)
 	{
 		const GckLockSet *locks = &((GckAdmission *) lfirst(cell))->locks;

@@ -332,7 +332,7 @@ static void
 start_executor(QueryDesc *query, int flags)
 {
 	const GckAdmission *admission = watch.admission;
-	const GckStep *step = admission ? admission->running.step : NULL;
+	const GckStep *step = unlikely(admission) ? admission->running.step : NULL;
 	bool runs = !(flags & EXEC_FLAG_EXPLAIN_ONLY);
 	dlist_iter iter;
 
@@ -348,7 +348,7 @@ start_executor(QueryDesc *query, int flags)
 			refuse_late_writes(insertion->watch.admission->contract, query->plannedstmt);
 		see_statement(&insertion->watch, query);
 	}
-	if (next_hook)
+	if (unlikely(next_hook))
 		next_hook(query, flags);
 	else
 		standard_ExecutorStart(query, flags);

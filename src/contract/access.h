@@ -88,6 +88,7 @@ typedef struct GckFootprint
 	List *new_rows;	   /* those made for attached tables */
 	GckStepUse *steps; /* by the step's id */
 	bool judged_alone; /* some step is */
+	bool has_mutex;
 
 	int nlearnt;	   /* how many of the registry's notes on it are among the accesses */
 	uint64 generation; /* the registry's, when all this was brought up to date */

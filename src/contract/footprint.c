@@ -319,11 +319,14 @@ gck_footprint_make(GckCompiler *compiler, const pg_uuid_t *version)
 	GckContract *contract = compiler->contract;
 	GckFootprint *footprint = MemoryContextAllocZero(contract->ref.memory, sizeof(GckFootprint));
 	List *judging = list_concat_copy(contract->locks, contract->reads);
+	ListCell *cell;
 
 	Assert(contract->footprint == NULL);
 	footprint->id = hash_bytes_extended(version->data, UUID_LEN, 0);
 	footprint->steps =
 		MemoryContextAllocZero(contract->ref.memory, sizeof(GckStepUse) * contract->nsteps);
+	foreach(cell, contract->locks)
+		footprint->has_mutex |= ((const GckStep *) lfirst(cell))->kind == GCK_STEP_MUTEX;
 	contract->footprint = footprint;
 	compiler->argument = NULL;
 	compiler->text = NULL;

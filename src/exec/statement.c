@@ -328,8 +328,8 @@ gck_statement_is_point_lookup(const GckStatement *statement)
 bool
 gck_statement_was_point_lookup(const GckStatement *statement)
 {
-	return statement->replanner ? gck_replan_was_point_lookup(statement->replanner)
-								: statement->point_lookup;
+	return unlikely(statement->replanner) ? gck_replan_was_point_lookup(statement->replanner)
+										  : statement->point_lookup;
 }
 
 /*
@@ -528,7 +528,7 @@ gck_statement_run(GckStatement *statement, ParamListInfo params, GckRowCallback 
 	GckOwnPlan *own_plan = NULL;
 
 	Assert(ActiveSnapshotSet());
-	if (statement->sharded != NULL)
+	if (unlikely(statement->sharded != NULL))
 	{
 		GckOpenPlans *open;
 		GckStatement *own = gck_citus_open_statement(statement->sharded, &open);
@@ -538,11 +538,12 @@ gck_statement_run(GckStatement *statement, ParamListInfo params, GckRowCallback 
 		gck_plans_close(open);
 		return output.count;
 	}
-	if (statement->replanner != NULL)
+	if (unlikely(statement->replanner != NULL))
 		own_plan = gck_replan_take(statement->replanner, params, &statement);
-	if (statement->short_path == NULL || !gck_short_run(statement->short_path, params, &output))
+	if (unlikely(statement->short_path == NULL ||
+				 !gck_short_run(statement->short_path, params, &output)))
 		execute_plans(statement, params, &output);
-	if (own_plan != NULL)
+	if (unlikely(own_plan != NULL))
 		gck_replan_put_back(own_plan);
 	return output.count;
 }

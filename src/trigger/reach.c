@@ -290,7 +290,7 @@ check_writes(Oid role, const List *permissions)
 		check_write(role, entry->relid, events);
 
 		/* A cascade runs a table's constraints as its owner, who must not get past a guard so. */
-		if (InNoForceRLSOperation() && !has_privs_of_role(GetUserId(), role) &&
+		if (unlikely(InNoForceRLSOperation()) && !has_privs_of_role(GetUserId(), role) &&
 			!object_ownercheck(RelationRelationId, entry->relid, GetUserId()) &&
 			gck_triggers_of_relid(entry->relid) != NIL)
 			ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
@@ -314,7 +314,7 @@ check_statement(List *tables, List *permissions, bool raise)
 {
 	if (gck_effects_current() != NULL)
 		check_writes(gck_admission_contract(gck_effects_current())->owner, permissions);
-	return next_permission_hook == NULL || next_permission_hook(tables, permissions, raise);
+	return likely(next_permission_hook == NULL) || next_permission_hook(tables, permissions, raise);
 }
 #else
 static bool
@@ -322,7 +322,7 @@ check_statement(List *tables, bool raise)
 {
 	if (gck_effects_current() != NULL)
 		check_writes(gck_admission_contract(gck_effects_current())->owner, tables);
-	return next_permission_hook == NULL || next_permission_hook(tables, raise);
+	return likely(next_permission_hook == NULL) || next_permission_hook(tables, raise);
 }
 #endif
 
@@ -330,9 +330,9 @@ check_statement(List *tables, bool raise)
 static void
 check_truncate(ObjectAccessType access, Oid class, Oid object, int column, void *arg)
 {
-	if (next_access_hook)
+	if (unlikely(next_access_hook))
 		next_access_hook(access, class, object, column, arg);
-	if (access == OAT_TRUNCATE && gck_effects_current() != NULL)
+	if (unlikely(access == OAT_TRUNCATE) && gck_effects_current() != NULL)
 	{
 		/* The server asks before it locks. */
 		LockRelationOid(object, AccessExclusiveLock);
