@@ -1,4 +1,4 @@
--- A connection remembers a long task's commits. It must answer as if it had read them again.
+-- A connection keeps an outline of a long task. It must answer as if it had read every call again.
 \i test/fixtures/fresh.sql
 \pset format unaligned
 \pset tuples_only on
@@ -40,3 +40,18 @@ SELECT FROM gate_forget(task => 'long');
 SELECT replayed, result FROM gate_admit('a', '{"id": 1, "n": 0}', task => 'long');
 SELECT FROM gate_reset();
 SELECT send('a', 1, 10);
+
+-- A response's first call makes calls of its own in the task, and then fails. Its second call
+-- must still see that the switch was last turned off.
+SELECT FROM gate_define('turn', '1', '{"type": "object", "properties": {"to": {"type": "string"}}}',
+    ARRAY[gate_effect($$INSERT INTO paid VALUES (p.to, 0)$$)], repeatable => true);
+CREATE FUNCTION turn(VARIADIC positions text[]) RETURNS bigint LANGUAGE sql
+    RETURN (SELECT count(*) FROM unnest(positions) AS p, gate_admit('turn', format('{"to": "%s"}', p), task => 'long'));
+SELECT FROM gate_define('meddle', '1', '{"type": "object", "properties": {"n": {"type": "integer"}}}',
+    ARRAY[gate_effect($$INSERT INTO paid VALUES ('meddle', 1 / (turn('x', 'y', 'z') - 3))$$)]);
+SELECT turn('on', 'off'), send('a', 11, 15);
+SELECT (receipt).action, (receipt).code, (receipt).replayed
+FROM gate_admit_response('{meddle, turn}', 'anthropic', '{"type": "message", "role": "assistant", "stop_reason": "tool_use",
+    "content": [{"type": "tool_use", "id": "1", "name": "meddle", "input": {}},
+                {"type": "tool_use", "id": "2", "name": "turn", "input": {"to": "on"}}]}', task => 'long');
+SELECT string_agg(operation, ' ') FROM paid WHERE id = 0;

@@ -13,6 +13,7 @@
 #include "base/violation.h"
 #include "catalog/operation.h"
 #include "ledger/hold.h"
+#include "ledger/trail.h"
 
 /* One proposal on its way through the gates.  Outside this folder, read it with admit/inspect.h. */
 typedef struct GckAdmission GckAdmission;
@@ -42,16 +43,6 @@ typedef struct GckPlacement
 
 	const GckRecord *earlier; /* what stands in the way, if there is a "refusal" */
 } GckPlacement;
-
-/* The earlier calls of a task, or under a response's key.  The calls of one batch share it. */
-typedef struct GckTrail
-{
-	List *records;			 /* the latest GckRecord of each call, in order */
-	int stored;				 /* how many of them come from before the batch */
-	const GckRecord *newest; /* the last of those, if it is a task and has any */
-	bool is_read;
-	uint64 records_added; /* task.c's count, as of the last reading or writing */
-} GckTrail;
 
 typedef struct GckRequest
 {

@@ -26,20 +26,18 @@
 #include "json/builder.h"
 #include "json/convert.h"
 
-#define NAME_DIGEST_LENGTH 16
-
 /* qsort() and bsearch() comparator for the members of a set. */
 static int
 compare_digests(const void *a, const void *b)
 {
-	return memcmp(a, b, NAME_DIGEST_LENGTH);
+	return memcmp(a, b, GCK_NAME_DIGEST_LENGTH);
 }
 
 /* The stored form of a list of names. */
 bytea *
 gck_digests_of(const List *names)
 {
-	size_t size = VARHDRSZ + (size_t) NAME_DIGEST_LENGTH * list_length(names);
+	size_t size = VARHDRSZ + (size_t) GCK_NAME_DIGEST_LENGTH * list_length(names);
 	bytea *set = palloc(size);
 	ListCell *cell;
 
@@ -50,10 +48,10 @@ gck_digests_of(const List *names)
 		GckDigest digest;
 
 		gck_digest(name->data, name->len, &digest);
-		memcpy(VARDATA(set) + (size_t) NAME_DIGEST_LENGTH * foreach_current_index(cell),
-			   digest.bytes, NAME_DIGEST_LENGTH);
+		memcpy(VARDATA(set) + (size_t) GCK_NAME_DIGEST_LENGTH * foreach_current_index(cell),
+			   digest.bytes, GCK_NAME_DIGEST_LENGTH);
 	}
-	qsort(VARDATA(set), list_length(names), NAME_DIGEST_LENGTH, compare_digests);
+	qsort(VARDATA(set), list_length(names), GCK_NAME_DIGEST_LENGTH, compare_digests);
 	return set;
 }
 
@@ -61,8 +59,8 @@ gck_digests_of(const List *names)
 size_t
 gck_digests_count(const bytea *set)
 {
-	Assert((VARSIZE(set) - VARHDRSZ) % NAME_DIGEST_LENGTH == 0);
-	return (VARSIZE(set) - VARHDRSZ) / NAME_DIGEST_LENGTH;
+	Assert((VARSIZE(set) - VARHDRSZ) % GCK_NAME_DIGEST_LENGTH == 0);
+	return (VARSIZE(set) - VARHDRSZ) / GCK_NAME_DIGEST_LENGTH;
 }
 
 /* How many members of a set the other has too. */
@@ -72,8 +70,8 @@ gck_digests_count_within(const bytea *set, const bytea *other)
 	size_t found = 0;
 
 	for (size_t i = 0; i < gck_digests_count(set); i++)
-		found += bsearch(VARDATA(set) + NAME_DIGEST_LENGTH * i, VARDATA(other),
-						 gck_digests_count(other), NAME_DIGEST_LENGTH, compare_digests) != NULL;
+		found += bsearch(VARDATA(set) + GCK_NAME_DIGEST_LENGTH * i, VARDATA(other),
+						 gck_digests_count(other), GCK_NAME_DIGEST_LENGTH, compare_digests) != NULL;
 	return found;
 }
 

@@ -19,7 +19,6 @@
 #include "admit/verdict.h"
 #include "base/arguments.h"
 #include "base/settings.h"
-#include "ledger/trail.h"
 
 /* How many records this backend has set out to add to any task. */
 static uint64 records_added = 0;
@@ -35,8 +34,15 @@ is_in_task(const GckAdmission *admission)
 static void
 read_trail(GckTrail *trail, const GckKey *key)
 {
-	trail->records = gck_trail_read(key);
+	gck_trail_read(trail, key);
 	trail->records_added = records_added;
+}
+
+/* The number after the trail's last. */
+static int
+next_place(const GckTrail *trail)
+{
+	return trail->records != NIL ? ((GckRecord *) llast(trail->records))->key.call + 1 : 0;
 }
 
 /* May its effect run again on a target?  Before it has a version, the newest one says. */
@@ -126,20 +132,27 @@ has_later(const List *records, int index, Bearing bears)
 static bool
 may_be_undone(const GckAdmission *admission, int index)
 {
-	return admission->request->unqueued && index >= admission->trail->stored;
+	const GckRecord *record = list_nth(admission->trail->records, index);
+
+	return admission->request->unqueued &&
+		   (is_in_task(admission) ? record->key.call : index) >= admission->trail->stored;
 }
 
 /* Makes the call a replay if it equals one that committed, was held, or was rejected for good. */
 static void
 replay_equal(GckAdmission *admission)
 {
-	const List *records = admission->trail->records;
-	int index = find_equal(admission, false);
-	const GckRecord *equal = index >= 0 ? list_nth(records, index) : NULL;
+	const List *records;
+	const GckRecord *equal;
+	int index;
 	bool settled;
 
-	if (equal == NULL || may_be_undone(admission, index))
+	gck_trail_recall(admission->trail, &admission->record);
+	records = admission->trail->records;
+	index = find_equal(admission, false);
+	if (index < 0 || may_be_undone(admission, index))
 		return;
+	equal = list_nth(records, index);
 	if (equal->receipt.action == GCK_ACTION_HOLD)
 		settled = equal->expires_at != 0;
 	else
@@ -162,7 +175,7 @@ gck_task_look_up(GckAdmission *admission)
 	if (!trail->is_read)
 	{
 		read_trail(trail, &admission->record.key);
-		trail->stored = list_length(trail->records);
+		trail->stored = next_place(trail);
 		trail->newest = trail->records != NIL ? llast(trail->records) : NULL;
 		trail->is_read = true;
 	}
@@ -198,13 +211,6 @@ count_refusals(const GckTrail *trail)
 	return count;
 }
 
-/* The number after the trail's last. */
-static int
-next_place(const GckTrail *trail)
-{
-	return trail->records != NIL ? ((GckRecord *) llast(trail->records))->key.call + 1 : 0;
-}
-
 /* The proposal has been through the schema gate by now, so its defaults are known. */
 void
 gck_task_place(GckAdmission *admission)
@@ -224,7 +230,9 @@ gck_task_place(GckAdmission *admission)
 
 	record->key.call = next_place(admission->trail);
 	record->seq = record->attempt = 1;
-	if (count_refusals(admission->trail) < gck_max_task_refusals)
+	gck_trail_recall_refusals(admission->trail,
+							  gck_max_task_refusals - count_refusals(admission->trail));
+	if (likely(count_refusals(admission->trail) < gck_max_task_refusals))
 		return;
 	/* The trail stops growing, so a model that loops cannot make each call dearer than the last. */
 	gck_verdict_refuse_key(admission, "too_many_attempts", GCK_TASK_SPENT);
@@ -272,7 +280,19 @@ find_obstacle(const GckAdmission *admission, const List *records)
 	return -1;
 }
 
-/* The same as a record, or NULL. */
+/* The same in its own trail, with what bears on the rows that it has found. */
+static int
+recall_obstacle(const GckAdmission *admission)
+{
+	GckRecord call = admission->record;
+
+	if (call.target == NULL && admission->target.names != NIL)
+		call.target = gck_digests_of(admission->target.names);
+	gck_trail_recall(admission->trail, &call);
+	return find_obstacle(admission, admission->trail->records);
+}
+
+/* The same among these records, as a record or NULL. */
 const GckRecord *
 gck_task_obstacle(const GckAdmission *admission, const List *records)
 {
@@ -329,7 +349,7 @@ gck_task_check_target(GckAdmission *admission)
 	if (likely(admission->trail == NULL) || admission->record.receipt.gate == GCK_GATE_IDEMPOTENCY)
 		return;
 	Assert(admission->mode == GCK_MODE_ADMIT && admission->running.step == NULL);
-	index = find_obstacle(admission, admission->trail->records);
+	index = recall_obstacle(admission);
 	if (index >= 0 && may_be_undone(admission, index))
 		gck_verdict_add(admission, GCK_GATE_RESPONSE,
 						gck_violation(GCK_DUPLICATE_CALL, "",
@@ -352,12 +372,11 @@ gck_task_finish(GckAdmission *admission)
 	if (trail->records_added != records_added && !gck_failed(admission))
 	{
 		read_trail(trail, &admission->record.key);
-		if (find_obstacle(admission, trail->records) >= 0)
+		if (recall_obstacle(admission) >= 0)
 			return GCK_START_OVER;
 		admission->record.key.call = next_place(trail);
 	}
-	if (list_length(trail->records) < trail->stored ||
-		(trail->newest && !gck_record_protect(trail->newest)))
+	if (next_place(trail) < trail->stored || (trail->newest && !gck_record_protect(trail->newest)))
 		gck_record_lost_to_pruning();
 	trail->records_added = ++records_added;
 	return GCK_PROCEED;

@@ -15,6 +15,9 @@
 /* The most bytes in a key, a tenant, a label or a field of "meta". */
 #define GCK_MAX_KEY 255
 
+/* A target or a scope is stored as digests of this many bytes. */
+#define GCK_NAME_DIGEST_LENGTH 16
+
 #define GCK_HOLD_EXPIRED "hold_expired"
 
 /* Whose history a record belongs to. */

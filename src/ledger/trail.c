@@ -2,95 +2,20 @@
  * trail.c
  *		Reading the calls of a task: the latest record of each, in order.
  *
- * Every call is judged against all earlier ones.  So that a long task need not be read whole each
- * time, a backend remembers the commits of the last one that it read, as far as they were skimmed.
- * Those parts of a record never change, and every other call is read afresh.
- *
- * Nothing invalidates them.  A commit can only go away, when it is rolled back or pruned or its
- * operation is reset, and then the same operation's later commits go too.  So it is enough to see
- * that the last one remembered of each operation is still there.
+ * Every call is judged against all earlier ones, but few of those bear on it.  Where the backend
+ *has an outline of the task, it reads only the holds and the calls that are newer than the outline.
+ * Others are recalled from the ledger when the outline says that they matter.  So a call costs no
+ * more in a long task than in a short one.
  */
 #include "postgres.h"
 
 #include "access/transam.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
+#include "utils/memutils.h"
 
-#include "base/refcount.h"
+#include "ledger/outline.h"
 #include "ledger/trail.h"
-
-/* A task with fewer calls is as quickly read whole. */
-#define MIN_CALLS_TO_REMEMBER 8
-
-typedef struct Remembered
-{
-	GckRefcount ref;
-	GckKey key;
-	List *commits;	 /* of GckRecord, in order */
-	List *witnesses; /* the last of those of each operation */
-} Remembered;
-
-static Remembered *remembered = NULL;
-
-/* Is it the task that is remembered? */
-static bool
-is_remembered(const GckKey *key)
-{
-	return remembered && strcmp(remembered->key.task, key->task) == 0 &&
-		   strcmp(remembered->key.tenant, key->tenant) == 0;
-}
-
-/* Forgets what is remembered, and begins again with this task. */
-static void
-start_remembering(const GckKey *key)
-{
-	Remembered *next = gck_refcount_create(sizeof(Remembered), "task");
-
-	next->key.task = MemoryContextStrdup(next->ref.memory, key->task);
-	next->key.tenant = MemoryContextStrdup(next->ref.memory, key->tenant);
-	gck_refcount_keep(&next->ref);
-	if (remembered)
-		gck_refcount_release(&remembered->ref);
-	remembered = next;
-}
-
-/* A copy of so many bytes, or NULL. */
-static void *
-copy_of(const void *data, size_t size)
-{
-	return data ? memcpy(palloc(size), data, size) : NULL;
-}
-
-/* Remembers a skimmed commit that comes after all those that are remembered. */
-static void
-remember(const GckRecord *commit)
-{
-	MemoryContext caller = MemoryContextSwitchTo(remembered->ref.memory);
-	GckRecord *copy = copy_of(commit, sizeof(GckRecord));
-	ListCell *cell;
-
-	Assert(commit->skimmed && commit->seq == 1);
-	copy->key = (GckKey){NULL, remembered->key.tenant, pstrdup(commit->key.operation),
-						 commit->key.call, remembered->key.task};
-	ItemPointerSetInvalid(&copy->position);
-	copy->receipt.id = copy_of(commit->receipt.id, sizeof(pg_uuid_t));
-	copy->contract_hash = copy_of(commit->contract_hash, sizeof(GckDigest));
-	copy->fingerprint = copy_of(commit->fingerprint, sizeof(GckDigest));
-	copy->content = copy_of(commit->content, sizeof(GckDigest));
-	copy->target = commit->target ? copy_of(commit->target, VARSIZE(commit->target)) : NULL;
-
-	/* In this order, running out of memory leaves no commit without its witness. */
-	remembered->witnesses = lappend(remembered->witnesses, copy);
-	remembered->commits = lappend(remembered->commits, copy);
-	foreach(cell, remembered->witnesses)
-	{
-		const GckRecord *witness = lfirst(cell);
-
-		if (witness != copy && strcmp(witness->key.operation, copy->key.operation) == 0)
-			remembered->witnesses = foreach_delete_current(remembered->witnesses, cell);
-	}
-	MemoryContextSwitchTo(caller);
-}
 
 /*
  * Appends the latest record of one call, or with "onward" of each from that one on.  Returns false
@@ -122,77 +47,136 @@ read_calls(GckKey key, int call, bool onward, List **trail)
 	return true;
 }
 
-/*
- * Reads the trail once, around what is remembered of it.  Returns false if it must be read again.
- */
+/* Reads what the task's outline does not cover.  Returns false if it must be read again. */
 static bool
-try_reading(const GckKey *key, List **trail)
+try_reading(GckTrail *trail, const GckKey *key)
 {
-	List *commits = is_remembered(key) ? remembered->commits : NIL;
-	int call = 0;
-	ListCell *cell;
+	GckOutline *outline = gck_outline_find(key);
+	int held;
 
-	*trail = NIL;
-	foreach(cell, commits)
+	trail->records = NIL;
+	trail->outline = outline;
+	trail->outlined = outline ? outline->end : 0;
+	for (int call = -1; outline && (call = bms_next_member(outline->held, call)) >= 0;)
 	{
-		GckRecord *commit = lfirst(cell);
-		int index;
-
-		for (; call < commit->key.call; call++)
-			if (!read_calls(*key, call, false, trail))
-				return false;
-		index = list_length(*trail);
-		if (!list_member_ptr(remembered->witnesses, commit))
-			*trail = lappend(*trail, commit);
-		else if (!read_calls(*key, call, commit == llast(commits), trail))
+		if (!read_calls(*key, call, false, &trail->records))
 			return false;
-		else if (list_length(*trail) == index ||
-				 !gck_uuid_equal(((GckRecord *) list_nth(*trail, index))->receipt.id,
-								 commit->receipt.id))
-		{
-			start_remembering(key);
-			return false;
-		}
-		call++;
 	}
-	return commits != NIL || read_calls(*key, 0, true, trail);
+	held = list_length(trail->records);
+	if (!read_calls(*key, trail->outlined, true, &trail->records))
+		return false;
+	if (outline == NULL ||
+		(list_length(trail->records) > held &&
+		 gck_uuid_equal(((GckRecord *) list_nth(trail->records, held))->receipt.id,
+						&outline->witness)))
+		return true;
+	gck_outline_forget(outline);
+	return false;
+}
+
+/* Reads the key's task, once every transaction that is adding a record to it has ended. */
+void
+gck_trail_read(GckTrail *trail, const GckKey *key)
+{
+	MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(trail));
+
+	Assert(key->task != NULL);
+	while (!try_reading(trail, key))
+		CHECK_FOR_INTERRUPTS();
+	MemoryContextSwitchTo(caller);
+	gck_outline_extend(trail->outline, key, trail->records);
+	if (trail->outline)
+		trail->witness = trail->outline->witness;
 }
 
 /*
- * The latest record of each call of the key's task, once every transaction that is adding one has
- * ended.  The list is the caller's, and the records last as long as its memory context.
+ * Appends the one record of a call that was left out, unless it has been pruned.  The caller may
+ * hold locks, so this does not wait: someone can be adding a record only if the task was pruned.
  */
-List *
-gck_trail_read(const GckKey *key)
+static List *
+append_recalled(List *records, GckKey key, int call)
 {
-	List *trail;
-	int known;
+	List *history;
 
-	Assert(key->task != NULL);
-	while (!try_reading(key, &trail))
-		CHECK_FOR_INTERRUPTS();
+	CHECK_FOR_INTERRUPTS();
+	key.call = call;
+	if (TransactionIdIsValid(gck_record_histories(&key, false, &history)))
+		gck_record_lost_to_pruning();
+	return history != NIL ? lappend(records, llast(history)) : records;
+}
 
-	/* Its commits are copied only if it comes twice running, since tasks may share a connection. */
-	if (!is_remembered(key))
+/* Puts the records of these calls in their places in the trail, unless they are there. */
+static void
+recall_calls(GckTrail *trail, const Bitmapset *calls)
+{
+	int call = bms_next_member(calls, -1);
+	List *merged = NIL;
+	MemoryContext caller;
+	ListCell *cell;
+
+	if (call < 0)
+		return;
+	caller = MemoryContextSwitchTo(GetMemoryChunkContext(trail));
+	foreach(cell, trail->records)
 	{
-		if (list_length(trail) >= MIN_CALLS_TO_REMEMBER)
-			start_remembering(key);
-		return trail;
-	}
-	gck_refcount_borrow(&remembered->ref);
-	known = list_length(trail);
-	while (known > 0 &&
-		   (remembered->commits == NIL || ((GckRecord *) list_nth(trail, known - 1))->key.call >
-											  ((GckRecord *) llast(remembered->commits))->key.call))
-		known--;
+		GckRecord *record = lfirst(cell);
 
-	/* A hold's outcome can be rolled back while later calls stay, so it is not remembered. */
-	for (int i = known; i < list_length(trail); i++)
+		for (; call >= 0 && call <= record->key.call; call = bms_next_member(calls, call))
+		{
+			if (call < Min(record->key.call, trail->outlined))
+				merged = append_recalled(merged, trail->outline->key, call);
+		}
+		merged = lappend(merged, record);
+	}
+	MemoryContextSwitchTo(caller);
+	list_free(trail->records);
+	trail->records = merged;
+}
+
+/*
+ * Recalls the calls that share a digest with any of these.  The outline is of no use if a call from
+ * an effect has added to it since, as that may have been rolled back.
+ */
+static void
+recall_alike(GckTrail *trail, const List *records)
+{
+	bool told = gck_uuid_equal(&trail->outline->witness, &trail->witness);
+	Bitmapset *calls = NULL;
+	ListCell *cell;
+
+	foreach(cell, records)
+		told = told && gck_outline_search(trail->outline, lfirst(cell), &calls);
+	recall_calls(trail, told ? calls : bms_add_range(NULL, 0, trail->outlined - 1));
+	if (!told)
+		trail->outline = NULL;
+}
+
+/* Recalls the calls that bear on this one, and then those that may have superseded any of them. */
+void
+gck_trail_recall(GckTrail *trail, const GckRecord *call)
+{
+	List *older = NIL;
+	ListCell *cell;
+
+	if (trail->outline == NULL)
+		return;
+	recall_alike(trail, list_make1(unconstify(GckRecord *, call)));
+	foreach(cell, trail->records)
 	{
-		const GckRecord *record = list_nth(trail, i);
+		GckRecord *record = lfirst(cell);
 
-		if (record->skimmed && record->seq == 1)
-			remember(record);
+		if (record->key.call < trail->outlined &&
+			strcmp(record->key.operation, call->key.operation) == 0)
+			older = lappend(older, record);
 	}
-	return trail;
+	if (trail->outline && older != NIL)
+		recall_alike(trail, older);
+}
+
+/* Recalls the refusals, if there may be so many of them. */
+void
+gck_trail_recall_refusals(GckTrail *trail, int count)
+{
+	if (trail->outline && bms_num_members(trail->outline->refused) >= count)
+		recall_calls(trail, trail->outline->refused);
 }
