@@ -24,7 +24,7 @@ locate(const GckAdmission *admission, const GckVariable *variable, int element)
 
 	Assert(variable->shape != NULL);
 	Assert(variable->source != GCK_FROM_ELEMENT || variable->loop != NULL);
-	if (variable->source == GCK_FROM_ELEMENT)
+	if (unlikely(variable->source == GCK_FROM_ELEMENT))
 	{
 		const GckElement *found = &admission->bindings.steps[variable->loop->id].elements[element];
 

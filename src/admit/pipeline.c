@@ -151,7 +151,7 @@ confirm_and_judge(GckAdmission *admission)
 	progress = gck_phase_judge(admission);
 	if (unlikely(has_functions))
 		PopActiveSnapshot();
-	return admission->locks.missed ? GCK_START_OVER : progress;
+	return unlikely(admission->locks.missed) ? GCK_START_OVER : progress;
 }
 
 /* Every phase after "prepare", for as long as the gates pass and the mode allows. */
@@ -410,7 +410,7 @@ gck_pipeline_run(const GckBatch *batch)
 
 	if (likely(batch->mode == GCK_MODE_ADMIT))
 		PreventCommandIfReadOnly("an admission");
-	if (batch->mode == GCK_MODE_ADMIT && !TransactionIdIsValid(GetTopTransactionIdIfAny()))
+	if (batch->mode == GCK_MODE_ADMIT && likely(!TransactionIdIsValid(GetTopTransactionIdIfAny())))
 		turns->deadlocks = MAX_DEADLOCKS;
 	for (int tries = 0;; gck_note_retry(&tries))
 	{

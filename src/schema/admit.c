@@ -70,7 +70,7 @@ gck_admit_value(const GckSchema *schema, const GckNode *node, Jsonb *document, L
 	}
 
 	*violations = NIL;
-	if (passed && (run.doubts == 0 || explain(schema, node, document, false) == NIL))
+	if (likely(passed) && (run.doubts == 0 || explain(schema, node, document, false) == NIL))
 		return document;
 
 	/* Looking for the string that a pattern stopped at is cheap; repeating all the work is not. */

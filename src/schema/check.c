@@ -83,7 +83,7 @@ value_faults(GckRun *run, const GckNode *node, GckJson value)
 	if (node->constant == NULL && node->enumeration == NULL)
 		return 0;
 	gck_run_spend(run, value.len / BYTES_PER_STEP);
-	return FAULT_IF(node->constant && !gck_values_contain(node->constant, value), GCK_FAULT_CONST) |
+	return FAULT_IF(unlikely(node->constant) && !gck_values_contain(node->constant, value), GCK_FAULT_CONST) |
 		   FAULT_IF(node->enumeration && !gck_values_contain(node->enumeration, value),
 					GCK_FAULT_ENUM);
 }
@@ -116,9 +116,9 @@ string_faults(GckRun *run, const GckStringRules *rules, GckJson value)
 	/* maxLength is how a schema keeps long strings away from its pattern. */
 	if (faults & GCK_FAULT(GCK_FAULT_MAX_LENGTH))
 		return faults;
-	if (rules->format && gck_run_spend(run, 1 + value.len))
+	if (unlikely(rules->format) && gck_run_spend(run, 1 + value.len))
 		faults |= FAULT_IF(!rules->format(value.data, (int) value.len), GCK_FAULT_FORMAT);
-	if (rules->regex.pattern)
+	if (unlikely(rules->regex.pattern))
 		faults |= FAULT_IF(!gck_run_matches(run, &rules->regex, value), GCK_FAULT_PATTERN);
 	return faults;
 }
@@ -136,13 +136,13 @@ number_faults(GckRun *run, const GckNumberRules *rules, const GckNumber *number)
 		faults |= FAULT_IF(gck_number_compare(number, rules->minimum) < 0, GCK_FAULT_MINIMUM);
 	if (rules->maximum)
 		faults |= FAULT_IF(gck_number_compare(number, rules->maximum) > 0, GCK_FAULT_MAXIMUM);
-	if (rules->exclusive_minimum)
+	if (unlikely(rules->exclusive_minimum))
 		faults |= FAULT_IF(gck_number_compare(number, rules->exclusive_minimum) <= 0,
 						   GCK_FAULT_EXCLUSIVE_MINIMUM);
-	if (rules->exclusive_maximum)
+	if (unlikely(rules->exclusive_maximum))
 		faults |= FAULT_IF(gck_number_compare(number, rules->exclusive_maximum) >= 0,
 						   GCK_FAULT_EXCLUSIVE_MAXIMUM);
-	if (rules->multiple_of &&
+	if (unlikely(rules->multiple_of) &&
 		gck_run_spend(run, gck_number_multiple_cost(number, rules->multiple_of)))
 		faults |=
 			FAULT_IF(!gck_number_is_multiple(number, rules->multiple_of), GCK_FAULT_MULTIPLE_OF);
@@ -169,9 +169,9 @@ array_faults(GckRun *run, const GckArrayRules *rules, GckJson array)
 	uint32 count = gck_json_count(array);
 	GckFaults faults = range_faults(rules->count, count, GCK_FAULT_MIN_ITEMS);
 
-	if (rules->unique && count > 1 && gck_run_spend(run, 4 * count + array.len / BYTES_PER_STEP))
+	if (unlikely(rules->unique) && count > 1 && gck_run_spend(run, 4 * count + array.len / BYTES_PER_STEP))
 		faults |= FAULT_IF(!gck_values_are_unique(array), GCK_FAULT_UNIQUE_ITEMS);
-	if (rules->contains)
+	if (unlikely(rules->contains))
 		faults |= contains_faults(run, rules, array);
 	return faults;
 }
