@@ -141,9 +141,9 @@ run_effect(Writing *writing)
 		return NIL;
 	if (gck_turns_before_step(admission) == GCK_START_OVER)
 		return NIL;
-	if (effect == admission->effects.done)
+	if (unlikely(effect == admission->effects.done))
 		writing->rows = list_make1(admission->effects.done_row);
-	else if (write_rows(writing) == 0 && !effect->may_be_empty)
+	else if (unlikely(write_rows(writing) == 0) && !effect->may_be_empty)
 		gck_step_fail(admission, "effect_failed", "The effect changed no row.");
 	if (unlikely(effect->outputs != NIL) && list_length(writing->rows) > 1)
 		gck_step_fail(
@@ -233,7 +233,8 @@ run_effects(GckAdmission *admission)
 			if (unlikely(admission->locks.missed))
 				return;
 		}
-		add_to_result(admission, &result, effect, runs);
+		if (unlikely(contract->has_result))
+			add_to_result(admission, &result, effect, runs);
 	}
 	if (unlikely(contract->has_result))
 		admission->record.receipt.result = gck_build_finish(&result);

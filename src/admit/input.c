@@ -183,8 +183,8 @@ gck_input_start_record(GckAdmission *admission)
 	record->caller = GetUserNameFromId(GetUserId(), false);
 	record->model = request->model;
 	record->correlation_id = request->correlation_id;
-	record->reviewer = request->held ? request->reviewer : NULL;
-	record->repair_of = request->task ? NULL : request->repair_of;
+	record->reviewer = unlikely(request->held) ? request->reviewer : NULL;
+	record->repair_of = unlikely(request->task) ? NULL : request->repair_of;
 	record->repairable = true;
 	record->key = (GckKey){request->key, gck_context_tenant(admission->input.context),
 						   request->operation->name, request->call, request->task};
@@ -197,7 +197,7 @@ gck_input_start_record(GckAdmission *admission)
 static const GckRequest *
 with_current_operation(const GckRequest *request)
 {
-	const GckOperation *operation = unlikely(request->forced || request->row)
+	const GckOperation *operation = unlikely(request->forced) || unlikely(request->row)
 										? request->operation
 										: gck_operation_refresh(request->operation);
 	GckRequest *copy;
@@ -309,7 +309,7 @@ claimed_version(const GckAdmission *admission)
 {
 	const char *field = admission->input.version->version_field;
 
-	if (likely(admission->request->forced == NULL && admission->request->held == NULL) ||
+	if ((likely(admission->request->forced == NULL) && likely(admission->request->held == NULL)) ||
 		field == NULL)
 		return GCK_JSON_NONE;
 	return gck_json_get(gck_json_root(admission->input.given), field);

@@ -87,15 +87,16 @@ lock_last_version(Relation table, GckLockItem *item, TupleTableSlot *slot, bool 
 
 /* Returns whether the row is as it was found.  The item moves to the version that is locked. */
 static bool
-lock_row(GckLockItem *item)
+lock_row(GckLockItem *item, const GckPlans *open)
 {
-	Relation table = table_open(item->table, RowShareLock);
+	bool covered = open && gck_plans_lock_covers(open, item->table, RowShareLock);
+	Relation table = table_open(item->table, covered ? NoLock : RowShareLock);
 	TupleTableSlot *slot = table_slot_create(table, NULL);
 	bool followed;
 	TM_Result result = lock_last_version(table, item, slot, &followed);
 
 	Assert(item->step->kind == GCK_STEP_LOCK);
-	if (result == TM_Ok)
+	if (likely(result == TM_Ok))
 		item->tid = slot->tts_tid;
 	else if (result != TM_Updated && result != TM_Deleted)
 		elog(ERROR, "unexpected result %d from locking a row", (int) result);
@@ -110,7 +111,7 @@ lock_row(GckLockItem *item)
 
 /* Locks the items in order, and notes each admission whose rows may not be as it found them. */
 static void
-lock_items(List *items)
+lock_items(List *items, const GckPlans *open)
 {
 	ListCell *cell;
 
@@ -119,7 +120,7 @@ lock_items(List *items)
 	{
 		GckLockItem *item = lfirst(cell);
 
-		if (!lock_row(item) || !gck_statement_was_point_lookup(item->step->statement))
+		if (!lock_row(item, open) || !gck_statement_was_point_lookup(item->step->statement))
 			item->admission->locks.unsure = true;
 	}
 }
@@ -262,9 +263,12 @@ append_rows(List *rows, const GckAdmission *admission)
 	return rows;
 }
 
-/* The lock phase, for admissions of one batch that have found their rows: turns, and then rows. */
+/*
+ * The lock phase, for admissions of one batch that have found their rows: turns, and then rows.  The
+ * tables of "open", a set of plans or NULL, are locked already.
+ */
 GckProgress
-gck_phase_lock(const List *admissions)
+gck_phase_lock(const List *admissions, const GckPlans *open)
 {
 	const GckAdmission *first = admissions != NIL ? linitial(admissions) : NULL;
 	List *rows = NIL;
@@ -280,7 +284,7 @@ gck_phase_lock(const List *admissions)
 	start = gck_seconds();
 	if (gck_turns_take(admissions) == GCK_START_OVER)
 		return GCK_START_OVER;
-	lock_items(rows);
+	lock_items(rows, open);
 	waited = gck_microseconds(gck_seconds() - start);
 	foreach(cell, admissions)
 	{

@@ -95,8 +95,8 @@ gck_observe(GckAdmission *admission)
 {
 	ListCell *cell;
 
-	if (unlikely(admission->verdict.observed || admission->request->held ||
-				 admission->record.receipt.gate < GCK_GATE_PARSER))
+	if (admission->verdict.observed || unlikely(admission->request->held) ||
+		unlikely(admission->record.receipt.gate < GCK_GATE_PARSER))
 		return;
 	admission->verdict.observed = true;
 	foreach(cell, admission->request->operation->versions)

@@ -17,7 +17,7 @@ extern GckProgress gck_phase_prepare(GckAdmission *admission);
 
 /* Find, lock and confirm, in locks.c.  Locking runs no step, so no error in it is a verdict. */
 extern void gck_phase_find(GckAdmission *admission);
-extern GckProgress gck_phase_lock(const List *admissions);
+extern GckProgress gck_phase_lock(const List *admissions, const GckPlans *open);
 extern GckProgress gck_phase_confirm(GckAdmission *admission);
 extern bool gck_contract_has_changed(const GckAdmission *admission);
 

@@ -97,12 +97,14 @@ static GckProgress
 in_contract(GckAdmission *admission, Phases phases)
 {
 	const GckContract *contract = admission->contract;
-	GckOpenPlans *judging = gck_plans_open(contract->judging);
-	GckOpenPlans *writing = NULL;
+	GckPlans *effects = gck_takes_locks(admission) ? contract->writing : NULL;
+	GckOpenPlans *writing = effects ? gck_plans_open(effects) : NULL;
+	GckOpenPlans *judging = NULL;
 	GckProgress progress = GCK_START_OVER;
 
-	if (judging &&
-		(!gck_takes_locks(admission) || (writing = gck_plans_open(contract->writing)) != NULL))
+	if (likely(writing) || effects == NULL)
+		judging = gck_plans_open_beside(contract->judging, effects);
+	if (likely(judging))
 	{
 		GckRunAs run_as;
 
@@ -159,7 +161,7 @@ static GckProgress
 find_to_record(GckAdmission *admission)
 {
 	gck_phase_find(admission);
-	if (gck_phase_lock(list_make1(admission)) == GCK_START_OVER ||
+	if (gck_phase_lock(list_make1(admission), admission->contract->writing) == GCK_START_OVER ||
 		confirm_and_judge(admission) == GCK_START_OVER)
 		return GCK_START_OVER;
 	if (unlikely(admission->mode == GCK_MODE_ASSESS))
@@ -182,7 +184,7 @@ static GckProgress
 find_to_judge(GckAdmission *admission)
 {
 	if (isolate(admission, find, NULL) == GCK_START_OVER ||
-		gck_phase_lock(list_make1(admission)) == GCK_START_OVER)
+		gck_phase_lock(list_make1(admission), admission->contract->writing) == GCK_START_OVER)
 		return GCK_START_OVER;
 	return isolate(admission, confirm_and_judge, NULL);
 }
@@ -262,7 +264,7 @@ lock_together(const List *admissions)
 		gck_verdict_clear(scout);
 		scouts = lappend(scouts, scout);
 	}
-	if (gck_phase_lock(scouts) == GCK_START_OVER)
+	if (gck_phase_lock(scouts, NULL) == GCK_START_OVER)
 		return GCK_START_OVER;
 	foreach(cell, scouts != NIL ? admissions : NIL)
 		((GckAdmission *) lfirst(cell))->record.lock_wait_us =

@@ -284,7 +284,7 @@ name_searches(GckAdmission *admission)
 	ListCell *cell;
 
 	target->is_search = step && step->lock.all;
-	if (likely(!target->is_search || gck_failed(admission)))
+	if (!target->is_search || gck_failed(admission))
 		return;
 	foreach(cell, admission->locks.items)
 	{
@@ -364,7 +364,7 @@ gck_target_find(GckAdmission *admission)
 	target->names = unlikely(steps != NIL) ? name_values(admission, linitial(steps), &readable)
 										   : name_rows(admission, &readable);
 	appendStringInfoChar(&readable, ']');
-	if (steps == NIL)
+	if (unlikely(admission->contract->finds_again) && steps == NIL)
 		name_searches(admission);
 	admission->running.step = NULL;
 

@@ -32,6 +32,8 @@ extern void gck_plans_watch_relation(GckPlans *plans, Oid relid);
 extern void gck_plans_prefer_generic(GckPlans *plans);
 extern bool gck_plans_are_stale(const GckPlans *plans);
 extern GckOpenPlans *gck_plans_open(GckPlans *plans);
+extern GckOpenPlans *gck_plans_open_beside(GckPlans *plans, const GckPlans *open);
+extern bool gck_plans_lock_covers(const GckPlans *plans, Oid relid, LOCKMODE mode);
 extern void gck_plans_close(GckOpenPlans *open);
 extern GckOpenPlans *gck_plans_reopen(GckPlans *plans);
 extern GckStatement *gck_statement_create(GckPlans *plans, Query *query, const char *source,

@@ -307,9 +307,26 @@ gck_plans_remember_row(const GckSetRelation *table, uint32 hash, const ItemPoint
 	hints[place].row = *row;
 }
 
-/* Takes or releases each lock that the set needs. */
+/* Does opening the set lock a relation in this mode, or in a stronger one? */
+bool
+gck_plans_lock_covers(const GckPlans *plans, Oid relid, LOCKMODE mode)
+{
+	ListCell *cell;
+
+	Assert(mode <= RowExclusiveLock);
+	foreach(cell, plans->relations)
+	{
+		const GckSetRelation *entry = lfirst(cell);
+
+		if (entry->relid == relid)
+			return entry->modes >= LOCKBIT_ON(mode);
+	}
+	return false;
+}
+
+/* Takes or releases each lock that the set needs, but for reading what "open" has locked. */
 static void
-for_each_lock(const GckPlans *plans, void (*action)(Oid relid, LOCKMODE mode))
+for_each_lock(const GckPlans *plans, const GckPlans *open, void (*action)(Oid relid, LOCKMODE mode))
 {
 	ListCell *cell;
 
@@ -317,6 +334,9 @@ for_each_lock(const GckPlans *plans, void (*action)(Oid relid, LOCKMODE mode))
 	{
 		const GckSetRelation *entry = lfirst(cell);
 
+		if (open && entry->modes == LOCKBIT_ON(AccessShareLock) &&
+			gck_plans_lock_covers(open, entry->relid, AccessShareLock))
+			continue;
 		for (uint32 modes = entry->modes; modes != 0; modes &= modes - 1)
 			action(entry->relid, pg_rightmost_one_pos32(modes));
 	}
@@ -331,6 +351,13 @@ for_each_lock(const GckPlans *plans, void (*action)(Oid relid, LOCKMODE mode))
 GckOpenPlans *
 gck_plans_open(GckPlans *plans)
 {
+	return gck_plans_open_beside(plans, NULL);
+}
+
+/* The same while another set is open, whose locks it need not take again.  That may be NULL. */
+GckOpenPlans *
+gck_plans_open_beside(GckPlans *plans, const GckPlans *open)
+{
 	Assert(IsTransactionState());
 
 	/* Taking a lock does this too, but not one that the transaction holds already. */
@@ -338,10 +365,10 @@ gck_plans_open(GckPlans *plans)
 	if (gck_plans_are_stale(plans))
 		return NULL;
 
-	for_each_lock(plans, LockRelationOid);
+	for_each_lock(plans, open, LockRelationOid);
 	if (gck_plans_are_stale(plans))
 	{
-		for_each_lock(plans, UnlockRelationOid);
+		for_each_lock(plans, open, UnlockRelationOid);
 		return NULL;
 	}
 

@@ -165,7 +165,10 @@ keep_row(void *arg, const Datum *values, const bool *nulls)
 	return true;
 }
 
-/* Runs the statement as the extension's owner, under the transaction's snapshot. */
+/*
+ * Runs the statement as the extension's owner, under the transaction's snapshot.  An INSERT reads
+ * nothing, so any will do for that.
+ */
 static void
 execute(Run *run)
 {
@@ -183,7 +186,7 @@ execute(Run *run)
 	}
 
 	gck_run_as_enter(&run_as, owner);
-	PushActiveSnapshot(GetTransactionSnapshot());
+	PushActiveSnapshot(run->table && ActiveSnapshotSet() ? GetActiveSnapshot() : GetTransactionSnapshot());
 	while (unlikely((prepared = *run->prepared) == NULL ||
 					(open = gck_plans_open(prepared->plans)) == NULL))
 		prepare(run, owner);

@@ -363,7 +363,7 @@ count(GckLabels *labels, const GckTally *tally)
 {
 	Series *series;
 
-	if (!gck_track_stats || !can_count())
+	if (!likely(gck_track_stats) || !can_count())
 		return;
 	series = series_for(labels);
 	if (series)

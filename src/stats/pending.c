@@ -121,7 +121,7 @@ hand_to_parent(int level)
 static void
 at_transaction_end(XactEvent event, void *arg)
 {
-	if (event == XACT_EVENT_COMMIT)
+	if (likely(event == XACT_EVENT_COMMIT))
 		settle(0, GCK_FATE_KEPT);
 	else if (event == XACT_EVENT_ABORT)
 		settle(0, GCK_FATE_ROLLED_BACK);
@@ -133,9 +133,9 @@ at_transaction_end(XactEvent event, void *arg)
 static void
 at_subtransaction_end(SubXactEvent event, SubTransactionId own, SubTransactionId parent, void *arg)
 {
-	if (nitems > 0 && event == SUBXACT_EVENT_COMMIT_SUB)
+	if (unlikely(nitems > 0) && event == SUBXACT_EVENT_COMMIT_SUB)
 		hand_to_parent(GetCurrentTransactionNestLevel());
-	else if (nitems > 0 && event == SUBXACT_EVENT_ABORT_SUB)
+	else if (unlikely(nitems > 0) && event == SUBXACT_EVENT_ABORT_SUB)
 		settle(first_of_level(GetCurrentTransactionNestLevel()), GCK_FATE_ROLLED_BACK);
 }
 

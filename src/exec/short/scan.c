@@ -152,7 +152,7 @@ compute_keys(GckScan *scan)
 	scan->hash = 0;
 	for (int i = 0; i < scan->key_count; i++)
 	{
-		if (is_hashed(&scan->keys[i]))
+		if (likely(is_hashed(&scan->keys[i])))
 			scan->hash = hash_combine(scan->hash, datum_image_hash(scan->keys[i].sk_argument,
 																   scan->key_lengths[i] == 0,
 																   scan->key_lengths[i]));
@@ -201,13 +201,13 @@ fetch_next(GckScan *scan, TupleTableSlot *row)
 								  ? BackwardScanDirection
 								  : ForwardScanDirection;
 
-	if (scan->running == NULL)
+	if (likely(scan->running == NULL))
 		begin_scan(scan);
 
 	while (index_getnext_slot(scan->running, direction, row))
 	{
 		CHECK_FOR_INTERRUPTS();
-		if (row_qualifies(scan, row, scan->running->xs_recheck))
+		if (likely(row_qualifies(scan, row, scan->running->xs_recheck)))
 		{
 			gck_scan_remember_row(scan, row);
 			return true;
@@ -223,7 +223,7 @@ fetch_next(GckScan *scan, TupleTableSlot *row)
 static bool
 finds_one_row(const GckScan *scan)
 {
-	return likely(scan->unique && !IsolationUsesXactSnapshot());
+	return likely(scan->unique) && likely(!IsolationUsesXactSnapshot());
 }
 
 /*
