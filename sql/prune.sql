@@ -98,6 +98,8 @@ SELECT action FROM gate_approve((SELECT id FROM gate_holds), 'ann');
 
 -- A call does not read again what an earlier one cleared but kept.
 SELECT count(send('{', 'kept' || n)) FROM generate_series(1, 500) AS n;
+-- Its mark is a whole millisecond, so let the last of these pass.
+SELECT FROM pg_sleep(0.002);
 SELECT gate_prune('0', '0') > 1000;
 BEGIN;
 CREATE VIEW reads AS SELECT sum(pg_stat_get_xact_tuples_returned(oid)) AS n FROM pg_class
