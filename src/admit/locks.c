@@ -264,7 +264,7 @@ append_rows(List *rows, const GckAdmission *admission)
 }
 
 /*
- * The lock phase, for admissions of one batch that have found their rows: turns, and then rows.  The
+ * The lock phase, for admissions of one batch that have found their rows: turns, and then rows. The
  * tables of "open", a set of plans or NULL, are locked already.
  */
 GckProgress

@@ -23,7 +23,8 @@ check_rule(GckAdmission *admission)
 	bool isnull;
 
 	if (unlikely(!gck_step_applies(admission)) ||
-		(likely(DatumGetBool(gck_step_evaluate(admission, &rule->value, &isnull))) && likely(!isnull)))
+		(likely(DatumGetBool(gck_step_evaluate(admission, &rule->value, &isnull))) &&
+		 likely(!isnull)))
 		return NULL;
 	if (rule->gate == GCK_GATE_POLICY)
 		gck_approval_note_failure(admission);

@@ -148,8 +148,9 @@ gck_contract_get(const GckOperation *operation, const GckVersion *version)
 		entries = hash_create("gatecheck contracts", 16, &control, HASH_ELEM | HASH_BLOBS);
 	}
 	entry = hash_search(entries, &version->id, HASH_FIND, NULL);
-	if (unlikely(entry == NULL || entry->contract == NULL || gck_contract_is_stale(entry->contract) ||
-		entry->contract->owner != operation->owner))
+	if (unlikely(entry == NULL || entry->contract == NULL ||
+				 gck_contract_is_stale(entry->contract) ||
+				 entry->contract->owner != operation->owner))
 		entry = compile_entry(operation, version);
 	dlist_move_head(&by_use, &entry->link);
 	gck_refcount_borrow(&entry->contract->ref);

@@ -186,7 +186,8 @@ execute(Run *run)
 	}
 
 	gck_run_as_enter(&run_as, owner);
-	PushActiveSnapshot(run->table && ActiveSnapshotSet() ? GetActiveSnapshot() : GetTransactionSnapshot());
+	PushActiveSnapshot(run->table && ActiveSnapshotSet() ? GetActiveSnapshot()
+														 : GetTransactionSnapshot());
 	while (unlikely((prepared = *run->prepared) == NULL ||
 					(open = gck_plans_open(prepared->plans)) == NULL))
 		prepare(run, owner);

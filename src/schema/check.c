@@ -83,7 +83,8 @@ value_faults(GckRun *run, const GckNode *node, GckJson value)
 	if (node->constant == NULL && node->enumeration == NULL)
 		return 0;
 	gck_run_spend(run, value.len / BYTES_PER_STEP);
-	return FAULT_IF(unlikely(node->constant) && !gck_values_contain(node->constant, value), GCK_FAULT_CONST) |
+	return FAULT_IF(unlikely(node->constant) && !gck_values_contain(node->constant, value),
+					GCK_FAULT_CONST) |
 		   FAULT_IF(node->enumeration && !gck_values_contain(node->enumeration, value),
 					GCK_FAULT_ENUM);
 }
@@ -169,7 +170,8 @@ array_faults(GckRun *run, const GckArrayRules *rules, GckJson array)
 	uint32 count = gck_json_count(array);
 	GckFaults faults = range_faults(rules->count, count, GCK_FAULT_MIN_ITEMS);
 
-	if (unlikely(rules->unique) && count > 1 && gck_run_spend(run, 4 * count + array.len / BYTES_PER_STEP))
+	if (unlikely(rules->unique) && count > 1 &&
+		gck_run_spend(run, 4 * count + array.len / BYTES_PER_STEP))
 		faults |= FAULT_IF(!gck_values_are_unique(array), GCK_FAULT_UNIQUE_ITEMS);
 	if (unlikely(rules->contains))
 		faults |= contains_faults(run, rules, array);
