@@ -24,7 +24,7 @@ ISOLATION_OPTS = --inputdir=test/isolation
 override with_llvm = no
 
 # These install what they need, so they must work before PGXS is there.
-STANDALONE = test sanitize valgrind coverage fuzz soak serial demo console bench lint format deb dist
+STANDALONE = test sanitize valgrind coverage fuzz soak serial demo console bench order lint format deb dist
 
 ifneq ($(filter-out $(STANDALONE),$(or $(MAKECMDGOALS),all)),)
 PG_CONFIG ?= pg_config
@@ -48,11 +48,23 @@ endif
 # An admission makes thousands of calls into the server and between our files.
 override CFLAGS := $(CFLAGS) $(call accepted,-fno-plt -fno-semantic-interposition)
 
+# It also runs more code than the processor's caches hold, so we optimize across files, and put the
+# functions of src/order.ld side by side.  PLAIN=1 leaves both out, and links sooner.
+ifndef PLAIN
+links = $(shell mkdir -p build && $(CC) $(1) -Werror -shared -xc /dev/null -o build/probe.so 2>/dev/null && echo $(1))
+ORDER = -Wl,-T,src/order.ld
+EXPORTS = -Wl,--version-script=src/exports.map
+override CFLAGS := $(CFLAGS) -ffunction-sections $(call links,-flto=auto) \
+	$(call links,--param=builtin-expect-probability=98)
+SHLIB_LINK += $(call links,$(ORDER)) $(call links,$(EXPORTS))
+$(shlib): src/order.ld src/exports.map
+endif
+
 # The recipe always runs, but touches the file only when its text changes.
 remember = @mkdir -p build && echo '$(1)' | cmp -s - $@ || echo '$(1)' > $@
 
 build/target: FORCE
-	$(call remember,$(EXTVERSION) $(VERSION) $(includedir_server) $(ASSERTS))
+	$(call remember,$(EXTVERSION) $(VERSION) $(includedir_server) $(ASSERTS) $(PLAIN))
 
 $(OBJS): build/target
 
@@ -114,6 +126,9 @@ console:
 
 bench:
 	@test/bin/setup run test/bin/cluster run test/bench/measure $(if $(QUICK),--quick) $(if $(CHART),--chart) $(CASES)
+
+order:
+	@test/bench/order
 
 lint:
 	@.ci/lint

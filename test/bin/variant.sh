@@ -9,7 +9,7 @@ install_variant() {
     find "build/$1" \( -name '*.[ch]' -o -name '*.sql' -o -name '*.so' \) -delete
     tar -c --exclude='*.[od]' Makefile gatecheck.control src sql | tar -C "build/$1" -x
     [ ! -d "test/$1" ] || cp -Rp "test/$1" "build/$1/src"
-    make -s -C "build/$1" -j"$(nproc)" DESTDIR="$2" "${@:3}" install
+    make -s -C "build/$1" -j"$(nproc)" DESTDIR="$2" PLAIN=1 "${@:3}" install
 }
 
 # wrap_server ROOT COMMAND...: from now on, pg_ctl starts the server through the command.
