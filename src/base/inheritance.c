@@ -1,6 +1,6 @@
 /*
  * inheritance.c
- *		Looking up a partition or inheritance tree, without locking it.
+ *		Looking at a partition or inheritance tree, without locking it.
  */
 #include "postgres.h"
 
@@ -10,27 +10,53 @@
 #include "catalog/pg_inherits.h"
 #include "miscadmin.h"
 #include "utils/fmgroids.h"
+#include "utils/snapmgr.h"
 
 #include "base/inheritance.h"
+
+/* The OIDs of the tables directly above or below this one.  A null snapshot is the latest. */
+static List *
+relatives(Oid relid, bool above, Snapshot snapshot)
+{
+	Relation inherits = table_open(InheritsRelationId, AccessShareLock);
+	List *found = NIL;
+	ScanKeyData key;
+	SysScanDesc scan;
+	HeapTuple tuple;
+
+	ScanKeyInit(&key, above ? Anum_pg_inherits_inhrelid : Anum_pg_inherits_inhparent,
+				BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(relid));
+	scan = systable_beginscan(inherits, above ? InheritsRelidSeqnoIndexId : InheritsParentIndexId,
+							  true, snapshot, 1, &key);
+	while ((tuple = systable_getnext(scan)) != NULL)
+	{
+		Form_pg_inherits link = (Form_pg_inherits) GETSTRUCT(tuple);
+
+		found = lappend_oid(found, above ? link->inhparent : link->inhrelid);
+	}
+	systable_endscan(scan);
+	table_close(inherits, AccessShareLock);
+	return found;
+}
 
 /* The OIDs of the tables that this one is a partition of, or inherits from directly, in order. */
 List *
 gck_inheritance_parents(Oid relid)
 {
-	Relation inherits = table_open(InheritsRelationId, AccessShareLock);
-	List *parents = NIL;
-	ScanKeyData key;
-	SysScanDesc scan;
-	HeapTuple tuple;
+	return relatives(relid, true, NULL);
+}
 
-	ScanKeyInit(&key, Anum_pg_inherits_inhrelid, BTEqualStrategyNumber, F_OIDEQ,
-				ObjectIdGetDatum(relid));
-	scan = systable_beginscan(inherits, InheritsRelidSeqnoIndexId, true, NULL, 1, &key);
-	while ((tuple = systable_getnext(scan)) != NULL)
-		parents = lappend_oid(parents, ((Form_pg_inherits) GETSTRUCT(tuple))->inhparent);
-	systable_endscan(scan);
-	table_close(inherits, AccessShareLock);
-	return parents;
+/* Has another transaction given it a child, or taken one, since the active snapshot was taken? */
+bool
+gck_inheritance_has_other_children(Oid relid)
+{
+	bool same;
+
+	PushCopiedSnapshot(GetActiveSnapshot());
+	UpdateActiveSnapshotCommandId();
+	same = equal(relatives(relid, false, GetActiveSnapshot()), relatives(relid, false, NULL));
+	PopActiveSnapshot();
+	return !same;
 }
 
 /* Is it that table, or one of its descendants? */

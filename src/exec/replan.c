@@ -22,6 +22,7 @@
 #include "catalog/pg_class.h"
 #include "catalog/pg_inherits.h"
 #include "common/pg_prng.h"
+#include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "rewrite/rewriteManip.h"
@@ -32,6 +33,8 @@
 #include "utils/syscache.h"
 
 #include "base/compat.h"
+#include "base/inheritance.h"
+#include "base/retry.h"
 #include "base/settings.h"
 #include "exec/replan.h"
 #include "exec/route.h"
@@ -129,6 +132,22 @@ free_plans(void *replanner)
 	}
 }
 
+/* Counts the partitions at all levels of a table, and makes the set go stale if they change. */
+static int
+watch_partitions(GckPlans *plans, Oid relid)
+{
+	int count = 0;
+	ListCell *cell;
+
+	check_stack_depth();
+	if (get_rel_relkind(relid) != RELKIND_PARTITIONED_TABLE)
+		return 0;
+	gck_plans_watch_relation(plans, relid);
+	foreach(cell, find_inheritance_children(relid, NoLock))
+		count += 1 + watch_partitions(plans, lfirst_oid(cell));
+	return count;
+}
+
 /* Returns NULL if the query, as it has been rewritten, is always best served by a generic plan. */
 GckReplanner *
 gck_replan_create(GckPlans *plans, Query *query, List *rewritten, const char *source, bool keyed)
@@ -147,8 +166,8 @@ gck_replan_create(GckPlans *plans, Query *query, List *rewritten, const char *so
 		const RangeTblEntry *entry = lfirst(cell);
 
 		partitioned |= entry->relkind == RELKIND_PARTITIONED_TABLE;
-		if (entry->inh && entry->relkind == RELKIND_PARTITIONED_TABLE)
-			partitions += list_length(find_all_inheritors(entry->relid, NoLock, NULL)) - 1;
+		if (entry->inh)
+			partitions += watch_partitions(plans, entry->relid);
 	}
 	if (partitioned && list_length(rewritten) == 1)
 		router = gck_router_create(plans, linitial(rewritten));
@@ -288,7 +307,7 @@ begin_plan(const Key *key, Query *query)
 	return plan;
 }
 
-/* Is it a partition that another transaction has altered since the active snapshot was taken? */
+/* Has another transaction altered the table since the active snapshot was taken? */
 static bool
 is_newer_than_snapshot(Oid relid)
 {
@@ -298,8 +317,7 @@ is_newer_than_snapshot(Oid relid)
 	if (!HeapTupleIsValid(tuple))
 		elog(ERROR, "cache lookup failed for relation %u", relid);
 	changed_by = HeapTupleHeaderGetXmin(tuple->t_data);
-	return ((Form_pg_class) GETSTRUCT(tuple))->relispartition &&
-		   XidInMVCCSnapshot(changed_by, GetActiveSnapshot()) &&
+	return XidInMVCCSnapshot(changed_by, GetActiveSnapshot()) &&
 		   !TransactionIdIsCurrentTransactionId(changed_by);
 }
 
@@ -315,19 +333,37 @@ refuse_outdated(void)
 }
 
 /*
- * Opens a new plan.  Where there are many partitions, they were locked only after the snapshot was
- * taken, and one that has been truncated, rewritten or attached in between may look empty to that.
+ * Could the active snapshot miss rows in the tables that a new plan has locked only after it was
+ * taken?  One that has been truncated or rewritten in between may look empty.  And where partitions
+ * have come or gone, which makes the statement's set stale, rows may have moved among the others.
  */
+static bool
+is_outdated(const GckOwnPlan *plan)
+{
+	const GckPlans *named = plan->key.replanner->set;
+	ListCell *cell;
+
+	foreach(cell, plan->set->relations)
+	{
+		Oid relid = ((GckSetRelation *) lfirst(cell))->relid;
+
+		if (!gck_plans_lock_covers(named, relid, AccessShareLock) && is_newer_than_snapshot(relid))
+			return true;
+	}
+	foreach(cell, named->invalidated ? plan->set->relids : NIL)
+	{
+		if (gck_inheritance_has_other_children(lfirst_oid(cell)))
+			return true;
+	}
+	return false;
+}
+
+/* Opens a new plan.  Where there are few partitions, they were locked before the snapshot. */
 static void
 open_new_plan(GckOwnPlan *plan)
 {
-	ListCell *cell;
-
-	foreach(cell, gck_replan_needs_generic(plan->key.replanner) ? NIL : plan->set->relations)
-	{
-		if (is_newer_than_snapshot(((GckSetRelation *) lfirst(cell))->relid))
-			refuse_outdated();
-	}
+	if (!gck_replan_needs_generic(plan->key.replanner) && is_outdated(plan))
+		refuse_outdated();
 	plan->open = gck_plans_reopen(plan->set);
 }
 
@@ -394,8 +430,15 @@ take_custom(GckReplanner *replanner, ParamListInfo params)
 		(plan->open = gck_plans_open(plan->set)) != NULL)
 		return plan;
 
-	plan = begin_plan(&key, query);
-	plan->statement = gck_statement_create(plan->set, query, replanner->source, replanner->keyed);
+	/* The planner keeps to the partitions that it first saw, though it may then wait for one. */
+	for (int tries = 0;; gck_note_retry(&tries))
+	{
+		plan = begin_plan(&key, query);
+		plan->statement =
+			gck_statement_create(plan->set, query, replanner->source, replanner->keyed);
+		if (!plan->set->invalidated || !replanner->set->invalidated)
+			break;
+	}
 	open_new_plan(plan);
 	if (replanner->unpruned < MAX_UNPRUNED)
 		replanner->unpruned = list_length(plan->set->relations) > replanner->partitions / 2

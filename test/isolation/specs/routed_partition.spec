@@ -23,6 +23,8 @@ setup
             gate_effect('INSERT INTO refunds VALUES (o.id, p)')], require_key => false);
         PERFORM gate_define('cancel', '1', json_build_object('type', 'integer'), ARRAY[
             gate_effect('UPDATE refunds SET amount = 0 WHERE order_id = p', may_be_empty => true)], require_key => false);
+        PERFORM gate_define('cancel_both', '1', json_build_object('type', 'integer'), ARRAY[
+            gate_effect('UPDATE refunds SET amount = 0 WHERE order_id IN (p, 10)', may_be_empty => true)], require_key => false);
     END $$;
 }
 
@@ -43,6 +45,8 @@ step too_much { SELECT action, code FROM gate_admit('refund', '60'); }
 step repeatable { SET default_transaction_isolation = 'repeatable read'; }
 step cancel_other { SELECT action FROM gate_admit('cancel', '2'); }
 step cancel { SELECT action FROM gate_admit('cancel', '1'); }
+step cancel_others { SELECT action FROM gate_admit('cancel_both', '2'); }
+step cancel_both { SELECT action FROM gate_admit('cancel_both', '1'); }
 step enough { SELECT action, code FROM gate_admit('refund', '40'); }
 
 session s3
@@ -51,6 +55,11 @@ step move
 {
     WITH moved AS (DELETE FROM rest RETURNING *) INSERT INTO own TABLE moved;
     ALTER TABLE low ATTACH PARTITION own FOR VALUES IN (1);
+}
+step merge
+{
+    ALTER TABLE low DETACH PARTITION own;
+    INSERT INTO rest TABLE own;
 }
 step detach { ALTER TABLE low DETACH PARTITION rest; }
 step reload { TRUNCATE rest; INSERT INTO rest VALUES (1, 60); }
@@ -70,3 +79,10 @@ permutation first cancel_other begin move cancel commit check
 # To that snapshot, a partition that has been truncated and loaded again looks empty.
 permutation first begin reload too_much commit check
 permutation first repeatable begin reload too_much commit check
+
+# Rows have moved between two partitions that are themselves as they were.
+permutation first move too_much begin merge too_much commit check
+permutation first move too_much repeatable begin merge too_much commit check
+
+# A statement that has no single partition is planned while rows leave the default one.
+permutation first cancel_others begin move cancel_both commit check
