@@ -150,6 +150,30 @@ SELECT define('put', gate_effect('INSERT INTO moves_small OVERRIDING SYSTEM VALU
 SELECT define('shift', gate_effect('UPDATE stock_rest SET region = p.region WHERE region = ''cn'' AND id = p.id'));
 SELECT send('put', 'eu', 0, 9), send('put', 'eu', 0, 10), send('shift', 'kr', 6), send('shift', 'eu', 7);
 
+-- A default partition that has partitions of its own takes over the values of one that is dropped.
+CREATE TABLE bins (region text, id int, units int, PRIMARY KEY (region, id)) PARTITION BY LIST (region);
+CREATE TABLE bins_eu PARTITION OF bins FOR VALUES IN ('eu');
+CREATE TABLE bins_rest PARTITION OF bins DEFAULT PARTITION BY RANGE (id);
+CREATE TABLE bins_rest_low PARTITION OF bins_rest FOR VALUES FROM (0) TO (100);
+SELECT define('fill', gate_effect('INSERT INTO bins VALUES (p.region, p.id, 0)'),
+    gate_effect('UPDATE bins SET units = p.units WHERE region = p.region AND id = p.id'));
+SELECT send('fill', 'jp', 1);
+DROP TABLE bins_eu;
+SELECT send('fill', 'eu', 1);
+
+-- A function that gives an INSERT its key is called once, whatever it is declared to be.
+CREATE SEQUENCE sizes;
+CREATE FUNCTION next_size() RETURNS int LANGUAGE plpgsql STABLE AS $$ BEGIN RETURN nextval('sizes') * 7; END $$;
+SELECT define('grow', gate_effect('INSERT INTO moves (units) VALUES (next_size()) RETURNING units'));
+SELECT send('grow', 'eu', 0) FROM generate_series(1, 3);
+
+-- An effect truncates the partition in which the row was found.
+CREATE FUNCTION empty(place regclass) RETURNS void LANGUAGE plpgsql AS $$ BEGIN EXECUTE 'TRUNCATE ' || place; END $$;
+SELECT define('empty', gate_lock('s', 'stock', 's.region = p.region AND s.id = p.id', owner => 'true'),
+    gate_effect($$SELECT empty('stock_rest')$$),
+    gate_effect('UPDATE stock SET units = 0 WHERE region = s.region AND id = s.id', may_be_empty => true));
+SELECT send('empty', 'kr', 6);
+
 -- Keys of several types, alone and in pairs: each of 20 rows goes where the server would put it.
 \connect
 SET client_min_messages = warning;

@@ -40,8 +40,8 @@ static dlist_head all_sets = DLIST_STATIC_INIT(all_sets);
 
 /*
  * Where rows were last found, by the hash of their keys.  Forgotten whenever a set's tables are
- * locked: until then, one may have been truncated.  A set that is only reopened would be stale
- * after that, and so take no short path.
+ * locked, or a set is made: until then, one may have been truncated.  A set that is only reopened
+ * would be stale after that, and so take no short path.
  */
 static struct
 {
@@ -151,6 +151,7 @@ gck_plans_create(const GckEnvironment *environment)
 
 	/* Changes that were made before now are not to make the new set stale. */
 	AcceptInvalidationMessages();
+	hint_era++;
 
 	plans->context = CurrentMemoryContext;
 	plans->environment = environment;

@@ -31,6 +31,7 @@
 #include "utils/typcache.h"
 
 #include "catalog/private.h"
+#include "exec/analyze.h"
 #include "exec/retarget.h"
 #include "exec/route.h"
 
@@ -147,9 +148,12 @@ add_join_conditions(Routed *table, Node *node)
 	return found;
 }
 
-/* Adds "column = value" for each value that an INSERT gives to a column of a partition key. */
+/*
+ * Adds "column = value" for each value that an INSERT gives to a column.  Routing evaluates it a
+ * second time, which only built-in code is known to allow.
+ */
 static void
-add_inserted_values(Routed *table, const List *targets)
+add_inserted_values(GckPlans *plans, Routed *table, const List *targets)
 {
 	ListCell *cell;
 
@@ -157,9 +161,11 @@ add_inserted_values(Routed *table, const List *targets)
 	{
 		const TargetEntry *target = lfirst(cell);
 		Var *column = makeVar(table->varno, target->resno, InvalidOid, -1, InvalidOid, 0);
+		GckAnalysis analysis = {.plans = plans};
 		Oid equality;
 
-		if (target->resjunk)
+		gck_analyze_node(&analysis, target->expr);
+		if (target->resjunk || analysis.opaque)
 			continue;
 		get_atttypetypmodcoll(table->entry->relid, target->resno, &column->vartype,
 							  &column->vartypmod, &column->varcollid);
@@ -191,7 +197,7 @@ add_tables(GckRouter *router, const Query *query, int level)
 			(void) add_join_conditions(&table, (Node *) query->jointree);
 		else if (query->jointree->fromlist == NIL && query->jointree->quals == NULL &&
 				 query->onConflict == NULL)
-			add_inserted_values(&table, query->targetList);
+			add_inserted_values(router->set, &table, query->targetList);
 		else
 			continue; /* the executor routes its rows */
 		if (table.conditions == NIL || entry->securityQuals != NIL)
@@ -373,7 +379,10 @@ assigns_special_column(const Query *query, Relation named, Relation table)
 	return false;
 }
 
-/* Would a write do just the same if it named this partition?  */
+/*
+ * Would a write do just the same if it named this partition?  Not if a default partition is above
+ * it: the bounds that the server has cached for it do not follow when that one's change.
+ */
 static bool
 may_write_directly(const Query *query, Relation partition)
 {
@@ -381,13 +390,15 @@ may_write_directly(const Query *query, Relation partition)
 	bool may = !has_telling_trigger(named, query->commandType) &&
 			   !has_telling_trigger(partition, query->commandType) &&
 			   !assigns_special_column(query, named, partition);
+	List *ancestors = get_partition_ancestors(RelationGetRelid(partition));
 	ListCell *cell;
 
-	foreach(cell, get_partition_ancestors(RelationGetRelid(partition)))
+	foreach(cell, ancestors)
 	{
 		Relation above = table_open(lfirst_oid(cell), AccessShareLock);
 
-		may = may && !assigns_special_column(query, named, above);
+		may = may && !assigns_special_column(query, named, above) &&
+			  !list_member_oid(ancestors, get_default_partition_oid(lfirst_oid(cell)));
 		table_close(above, NoLock);
 	}
 	table_close(named, NoLock);
