@@ -174,6 +174,18 @@ SELECT define('empty', gate_lock('s', 'stock', 's.region = p.region AND s.id = p
     gate_effect('UPDATE stock SET units = 0 WHERE region = s.region AND id = s.id', may_be_empty => true));
 SELECT send('empty', 'kr', 6);
 
+-- From 18 on, a partition may have its own expression for a virtual column. The parent's counts.
+DO $$
+BEGIN
+    IF current_setting('server_version_num')::int >= 180000 THEN
+        EXECUTE 'CREATE TABLE crates (id int, units int GENERATED ALWAYS AS (id * 2)) PARTITION BY LIST (id);
+                 CREATE TABLE crates_one PARTITION OF crates (units GENERATED ALWAYS AS (id * 3)) FOR VALUES IN (1);
+                 INSERT INTO crates VALUES (1)';
+        PERFORM define('weigh', gate_effect('SELECT units FROM crates WHERE id = p.id'));
+        ASSERT send('weigh', 'eu', 1) = 'commit {"units": [2]}', send('weigh', 'eu', 1);
+    END IF;
+END $$;
+
 -- Keys of several types, alone and in pairs: each of 20 rows goes where the server would put it.
 \connect
 SET client_min_messages = warning;

@@ -405,6 +405,19 @@ may_write_directly(const Query *query, Relation partition)
 	return may;
 }
 
+/* Is it a plain table, without virtual columns?  Those follow the table that a query names. */
+static bool
+may_take_place(Relation partition)
+{
+#if PG_VERSION_NUM >= 180000
+	const TupleConstr *constraints = RelationGetDescr(partition)->constr;
+
+	if (constraints != NULL && constraints->has_generated_virtual)
+		return false;
+#endif
+	return partition->rd_rel->relkind == RELKIND_RELATION;
+}
+
 /*
  * Returns the rewritten query with a route's partitions in their tables' places, or NULL if that
  * could change what it does.  Either answer holds until "plans" goes stale.
@@ -424,7 +437,7 @@ gck_router_query(const GckRouter *router, const GckRoute *route, GckPlans *plans
 
 		gck_plans_watch_relation(plans, RelationGetRelid(partition));
 		gck_plans_depend_on(plans, get_partition_ancestors(RelationGetRelid(partition)), NIL);
-		same = same && partition->rd_rel->relkind == RELKIND_RELATION &&
+		same = same && may_take_place(partition) &&
 			   (table->varno != level->resultRelation || may_write_directly(level, partition));
 		if (same)
 			gck_retarget_to_partition(level, table->varno, partition);
