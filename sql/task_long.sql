@@ -33,6 +33,15 @@ SELECT send('a', 21, 25);
 ROLLBACK;
 SELECT send('a', 26, 30), send('a', 21, 30);
 
+-- Calls that were gone while the outline was made are seen when they come back.
+\c
+SET client_min_messages = warning;
+BEGIN;
+SELECT FROM gate_reset('b');
+SELECT send('a', 1, 1);
+ROLLBACK;
+SELECT send('b', 1, 10);
+
 -- One operation's part of the task goes, and then the whole.
 SELECT FROM gate_reset('b');
 SELECT send('b', 1, 10), send('a', 1, 10);
@@ -55,3 +64,31 @@ FROM gate_admit_response('{meddle, turn}', 'anthropic', '{"type": "message", "ro
     "content": [{"type": "tool_use", "id": "1", "name": "meddle", "input": {}},
                 {"type": "tool_use", "id": "2", "name": "turn", "input": {"to": "on"}}]}', task => 'long');
 SELECT string_agg(operation, ' ') FROM paid WHERE id = 0;
+
+-- An atomic response's commits get into the outline, since an effect makes a call of its own. They
+-- are then undone, and stored again as rejections under the same ids.
+SELECT FROM gate_define('log', '1', '{"type": "object", "properties": {"n": {"type": "integer"}}}', ARRAY[
+    gate_effect($$INSERT INTO paid SELECT 'log', count(*) FROM gate_admit('b', '{"id": 1, "n": 0}', task => 'log')$$)]);
+SELECT string_agg((receipt).code, ' ')
+FROM gate_admit_response('{turn, log, a}', 'anthropic', '{"type": "message", "role": "assistant", "stop_reason": "tool_use",
+    "content": [{"type": "tool_use", "id": "1", "name": "turn", "input": {"to": "off"}},
+                {"type": "tool_use", "id": "2", "name": "turn", "input": {"to": "on"}},
+                {"type": "tool_use", "id": "3", "name": "a", "input": {"id": 16, "n": 0}},
+                {"type": "tool_use", "id": "4", "name": "log", "input": {}},
+                {"type": "tool_use", "id": "5", "name": "a", "input": {"id": 17, "n": -1}}]}', task => 'long', atomic => true);
+SELECT action, replayed FROM gate_admit('turn', '{"to": "on"}', task => 'long');
+
+-- A rejection that was repaired under a version with other targets stays repaired, in a short task
+-- as in a long one.
+CREATE TABLE shelves (id int PRIMARY KEY);
+INSERT INTO shelves VALUES (1);
+CREATE FUNCTION define_stock(version text, VARIADIC steps gate_step[]) RETURNS text
+    RETURN gate_define('stock', version, '{"type": "object", "properties": {"n": {"type": "integer"}}}',
+        gate_lock('s', 'shelves', 's.id = 1', 'true') || steps || gate_effect($$INSERT INTO paid VALUES ('stock', p.n)$$));
+CREATE FUNCTION stock(n int, reviewer text = NULL) RETURNS text LANGUAGE sql
+    RETURN (SELECT string_agg(coalesce(code, action), ' ') FROM unnest('{short, long}'::text[]) AS task,
+            gate_admit('stock', format('{"n": %s}', n), '{"actor": "bot"}', task => task, reviewer => reviewer));
+SELECT FROM define_stock('1', gate_rule('sane', 'business', 'p.n > 0'));
+SELECT stock(0);
+SELECT FROM define_stock('2', gate_target('p.n'));
+SELECT stock(5, 'ann'), send('a', 21, 23), stock(6);

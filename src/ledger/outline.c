@@ -8,8 +8,12 @@
  *
  * Nothing invalidates an outline.  Calls are numbered in turn, so a number can get another record
  * only after every later call has gone.  It is enough to see that the call after the last one
- * covered, the witness, is still there.  A hold is the one call that can get a second record, so
- * holds are left out, and no witness is one.
+ * covered, the witness, is still there.  Its id alone does not show that: a response that is undone
+ * is stored again under the same ids, with other verdicts.
+ *
+ * Two kinds of call can change while later ones stay, so they are left out.  A hold can get a
+ *second record.  A call that is missing comes back if the transaction that removed it is rolled
+ *back.
  */
 #include "postgres.h"
 
@@ -112,6 +116,14 @@ gck_outline_find(const GckKey *key)
 	dlist_move_head(&by_use, &outline->link);
 	gck_refcount_borrow(&outline->ref);
 	return outline;
+}
+
+/* Is this the outline's witness, as it was stored when the outline was last extended? */
+bool
+gck_outline_has_witness(const GckOutline *outline, const GckRecord *record)
+{
+	return gck_uuid_equal(record->receipt.id, &outline->witness) &&
+		   record->inserter == outline->witness_inserter;
 }
 
 /* Makes sure that an outline is not found again. */
@@ -234,7 +246,18 @@ is_final(const GckRecord *record)
 	return record->seq == 1 && record->receipt.action != GCK_ACTION_HOLD;
 }
 
-/* Covers one more call. */
+/* Moves the end of the outline up to this call, and leaves out those that it passes. */
+static void
+skip_to(GckOutline *outline, int call)
+{
+	MemoryContext caller = MemoryContextSwitchTo(outline->ref.memory);
+
+	outline->unknown = bms_add_range(outline->unknown, outline->end, call - 1);
+	MemoryContextSwitchTo(caller);
+	outline->end = call;
+}
+
+/* Covers the call at the end of the outline. */
 static void
 add_record(GckOutline *outline, const GckRecord *record)
 {
@@ -244,7 +267,7 @@ add_record(GckOutline *outline, const GckRecord *record)
 	Mark mark;
 
 	if (!is_final(record))
-		outline->held = bms_add_member(outline->held, record->key.call);
+		outline->unknown = bms_add_member(outline->unknown, record->key.call);
 	else if (!commit)
 		outline->refused = bms_add_member(outline->refused, record->key.call);
 	MemoryContextSwitchTo(caller);
@@ -257,6 +280,7 @@ add_record(GckOutline *outline, const GckRecord *record)
 		entry->commit = commit ? record->key.call : found ? entry->commit : NO_CALL;
 		entry->refused = !commit || (found && entry->refused);
 	}
+	outline->end++;
 }
 
 /* Counts an outline's memory, and forgets others until all fit. */
@@ -291,11 +315,16 @@ gck_outline_extend(GckOutline *outline, const GckKey *key, const List *records)
 	outline->witness = (pg_uuid_t){0};
 	for (int i = 0; i < last; i++)
 	{
-		if (((GckRecord *) list_nth(records, i))->key.call >= outline->end)
-			add_record(outline, list_nth(records, i));
+		const GckRecord *record = list_nth(records, i);
+
+		if (record->key.call < outline->end)
+			continue;
+		skip_to(outline, record->key.call);
+		add_record(outline, record);
 	}
-	outline->end = witness->key.call;
+	skip_to(outline, witness->key.call);
 	outline->witness = *witness->receipt.id;
+	outline->witness_inserter = witness->inserter;
 	make_room_for(outline);
 }
 

@@ -14,9 +14,10 @@
 typedef struct GckOutline
 {
 	GckRefcount ref;
-	int end;			/* it covers the calls before this one */
-	pg_uuid_t witness;	/* the id of that one's record */
-	Bitmapset *held;	/* the calls that were held, of which it knows nothing more */
+	int end;		   /* it covers the calls before this one */
+	pg_uuid_t witness; /* the id of that one's record */
+	TransactionId witness_inserter;
+	Bitmapset *unknown; /* the calls that were held or missing, of which it knows nothing more */
 	Bitmapset *refused; /* the other calls that did not commit */
 
 	/* For outline.c alone. */
@@ -29,6 +30,7 @@ typedef struct GckOutline
 } GckOutline;
 
 extern GckOutline *gck_outline_find(const GckKey *key);
+extern bool gck_outline_has_witness(const GckOutline *outline, const GckRecord *record);
 extern void gck_outline_forget(GckOutline *outline);
 extern void gck_outline_extend(GckOutline *outline, const GckKey *key, const List *records);
 extern bool gck_outline_search(const GckOutline *outline, const GckRecord *call, Bitmapset **calls);

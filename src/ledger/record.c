@@ -255,6 +255,7 @@ read_record(const GckValue *row, HeapTuple tuple)
 	record->caller_writes = DatumGetBool(row[CALLER_WRITES].datum);
 	record->expires_at = DatumGetTimestampTz(row[EXPIRES_AT].datum);
 	record->position = tuple->t_self;
+	record->inserter = HeapTupleHeaderGetRawXmin(tuple->t_data);
 	return record;
 }
 
@@ -267,7 +268,7 @@ copy_column(TupleTableSlot *slot, int column)
 	Assert(index < slot->tts_nvalid);
 	if (slot->tts_isnull[index])
 		return NULL;
-	if (column == ID)
+	if (column == ID || column == REPAIR_OF)
 		return DatumGetPointer(datumCopy(slot->tts_values[index], false, UUID_LEN));
 	return PG_DETOAST_DATUM_COPY(slot->tts_values[index]);
 }
@@ -286,7 +287,7 @@ copy_digest(TupleTableSlot *slot, int column)
  * Returns NULL for any other record.
  */
 static GckRecord *
-skim_commit(TupleTableSlot *slot, const GckKey *key)
+skim_commit(TupleTableSlot *slot, HeapTuple tuple, const GckKey *key)
 {
 	const AttrNumber *numbers = receipts.numbers;
 	GckRecord *record;
@@ -307,7 +308,9 @@ skim_commit(TupleTableSlot *slot, const GckKey *key)
 	record->fingerprint = copy_digest(slot, FINGERPRINT);
 	record->content = copy_digest(slot, CONTENT);
 	record->target = copy_column(slot, TARGET);
+	record->repair_of = copy_column(slot, REPAIR_OF);
 	record->position = slot->tts_tid;
+	record->inserter = HeapTupleHeaderGetRawXmin(tuple->t_data);
 	return record;
 }
 
@@ -444,7 +447,8 @@ scan_once(Relation table, const GckKey *key, bool onward, List **records, bool *
 	{
 		HeapTuple tuple = ExecFetchSlotHeapTuple(slot, false, NULL);
 		bool committed = !TransactionIdIsValid(dirty.xmin);
-		GckRecord *skimmed = key->task && onward && committed ? skim_commit(slot, key) : NULL;
+		GckRecord *skimmed =
+			key->task && onward && committed ? skim_commit(slot, tuple, key) : NULL;
 		const GckValue *row = skimmed ? NULL : gck_table_read(&receipts, table, tuple);
 
 		/* Only pruning and erasure update a record, and they leave its verdict alone. */

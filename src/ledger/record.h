@@ -63,7 +63,8 @@ typedef struct GckRecord
 	TimestampTz expires_at; /* of a hold; otherwise 0 */
 
 	ItemPointerData position; /* where it was read from */
-	bool skimmed;			  /* a task's commit, of which only the id, key and digests were read */
+	TransactionId inserter;	  /* the transaction or subtransaction that put it there */
+	bool skimmed; /* a task's commit, of which only the ids, key and digests were read */
 } GckRecord;
 
 /* Either actor may be absent. */

@@ -3,9 +3,9 @@
  *		Reading the calls of a task: the latest record of each, in order.
  *
  * Every call is judged against all earlier ones, but few of those bear on it.  Where the backend
- *has an outline of the task, it reads only the holds and the calls that are newer than the outline.
- * Others are recalled from the ledger when the outline says that they matter.  So a call costs no
- * more in a long task than in a short one.
+ * has an outline of the task, it reads only the calls that the outline leaves out and those that
+ * are newer.  Others are recalled from the ledger when the outline says that they matter.  So a
+ * call costs no more in a long task than in a short one.
  */
 #include "postgres.h"
 
@@ -52,23 +52,21 @@ static bool
 try_reading(GckTrail *trail, const GckKey *key)
 {
 	GckOutline *outline = gck_outline_find(key);
-	int held;
+	int older;
 
 	trail->records = NIL;
 	trail->outline = outline;
 	trail->outlined = outline ? outline->end : 0;
-	for (int call = -1; outline && (call = bms_next_member(outline->held, call)) >= 0;)
+	for (int call = -1; outline && (call = bms_next_member(outline->unknown, call)) >= 0;)
 	{
 		if (!read_calls(*key, call, false, &trail->records))
 			return false;
 	}
-	held = list_length(trail->records);
+	older = list_length(trail->records);
 	if (!read_calls(*key, trail->outlined, true, &trail->records))
 		return false;
-	if (outline == NULL ||
-		(list_length(trail->records) > held &&
-		 gck_uuid_equal(((GckRecord *) list_nth(trail->records, held))->receipt.id,
-						&outline->witness)))
+	if (outline == NULL || (list_length(trail->records) > older &&
+							gck_outline_has_witness(outline, list_nth(trail->records, older))))
 		return true;
 	gck_outline_forget(outline);
 	return false;
