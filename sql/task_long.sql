@@ -92,3 +92,12 @@ SELECT FROM define_stock('1', gate_rule('sane', 'business', 'p.n > 0'));
 SELECT stock(0);
 SELECT FROM define_stock('2', gate_target('p.n'));
 SELECT stock(5, 'ann'), send('a', 21, 23), stock(6);
+
+-- Several commits made one search. A call that finds nothing more is told of the first of them.
+SELECT FROM gate_define('clear', '1', '{"type": "object", "properties": {"n": {"type": "integer"}}}', ARRAY[
+    gate_lock_all('s', 'shelves', 's.id > 0', 'true'), gate_effect('DELETE FROM shelves WHERE id = s.id RETURNING id')]);
+CREATE FUNCTION clear(n int) RETURNS text LANGUAGE sql
+    RETURN (SELECT concat(code, ' ', result, earlier -> 'result') FROM gate_admit('clear', format('{"n": %s}', n), task => 'long'));
+SELECT clear(1);
+INSERT INTO shelves VALUES (2);
+SELECT clear(2), send('a', 24, 26), clear(3);

@@ -147,7 +147,7 @@ replay_equal(GckAdmission *admission)
 	int index;
 	bool settled;
 
-	gck_trail_recall(admission->trail, &admission->record);
+	gck_trail_recall(admission->trail, &admission->record, false);
 	records = admission->trail->records;
 	index = find_equal(admission, false);
 	if (index < 0 || may_be_undone(admission, index))
@@ -288,7 +288,7 @@ recall_obstacle(const GckAdmission *admission)
 
 	if (call.target == NULL && admission->target.names != NIL)
 		call.target = gck_digests_of(admission->target.names);
-	gck_trail_recall(admission->trail, &call);
+	gck_trail_recall(admission->trail, &call, !is_repeatable(admission));
 	return find_obstacle(admission, admission->trail->records);
 }
 

@@ -3,8 +3,9 @@
  *		What a backend remembers of a long task: which of its calls have which digests.
  *
  * Two calls of an operation bear on each other only if they share a digest: of what they proposed,
- * or of part of their target.  An outline leads from a digest to the latest commit that has it, and
- * tells whether a refusal has it.  It only says which records to read, and is no record itself.
+ * or of part of their target.  An outline leads from a digest to the first and the latest commit
+ * that have it, and tells whether a refusal has it.  It only says which records to read, and is no
+ * record itself.
  *
  * Nothing invalidates an outline.  Calls are numbered in turn, so a number can get another record
  * only after every later call has gone.  It is enough to see that the call after the last one
@@ -12,8 +13,7 @@
  * is stored again under the same ids, with other verdicts.
  *
  * Two kinds of call can change while later ones stay, so they are left out.  A hold can get a
- *second record.  A call that is missing comes back if the transaction that removed it is rolled
- *back.
+ * second record.  A missing call comes back if the transaction that removed it is rolled back.
  */
 #include "postgres.h"
 
@@ -59,7 +59,8 @@ typedef struct Mark
 typedef struct MarkEntry
 {
 	Mark mark;
-	int commit; /* the latest that has it, or NO_CALL */
+	int first; /* of the commits that have it, or NO_CALL */
+	int latest;
 	bool refused;
 	char status;
 } MarkEntry;
@@ -277,8 +278,16 @@ add_record(GckOutline *outline, const GckRecord *record)
 		bool found;
 		MarkEntry *entry = marks_insert(outline->marks, mark, &found);
 
-		entry->commit = commit ? record->key.call : found ? entry->commit : NO_CALL;
-		entry->refused = !commit || (found && entry->refused);
+		if (!found)
+		{
+			entry->first = entry->latest = NO_CALL;
+			entry->refused = false;
+		}
+		if (commit)
+			entry->latest = record->key.call;
+		if (entry->first == NO_CALL)
+			entry->first = entry->latest;
+		entry->refused |= !commit;
 	}
 	outline->end++;
 }
@@ -329,11 +338,12 @@ gck_outline_extend(GckOutline *outline, const GckKey *key, const List *records)
 }
 
 /*
- * Adds to *calls the latest commit for each of a call's digests, and every refusal if any shares
- * one.  Returns false if digests do not tell, since versions may draw their targets differently.
+ * Adds to *calls the latest commit for each of a call's digests, with "first" the first too, and
+ * every refusal if any shares one.  Returns false if digests do not tell, since versions may draw
+ * their targets differently.
  */
 bool
-gck_outline_search(const GckOutline *outline, const GckRecord *call, Bitmapset **calls)
+gck_outline_search(const GckOutline *outline, const GckRecord *call, bool first, Bitmapset **calls)
 {
 	const Operation *operation = find_operation(outline, call->key.operation);
 	Mark mark;
@@ -348,8 +358,10 @@ gck_outline_search(const GckOutline *outline, const GckRecord *call, Bitmapset *
 
 		if (likely(entry == NULL))
 			continue;
-		if (entry->commit != NO_CALL)
-			*calls = bms_add_member(*calls, entry->commit);
+		if (entry->latest != NO_CALL)
+			*calls = bms_add_member(*calls, entry->latest);
+		if (first && entry->first != NO_CALL)
+			*calls = bms_add_member(*calls, entry->first);
 		if (entry->refused)
 			*calls = bms_add_members(*calls, outline->refused);
 	}

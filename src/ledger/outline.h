@@ -33,6 +33,7 @@ extern GckOutline *gck_outline_find(const GckKey *key);
 extern bool gck_outline_has_witness(const GckOutline *outline, const GckRecord *record);
 extern void gck_outline_forget(GckOutline *outline);
 extern void gck_outline_extend(GckOutline *outline, const GckKey *key, const List *records);
-extern bool gck_outline_search(const GckOutline *outline, const GckRecord *call, Bitmapset **calls);
+extern bool gck_outline_search(const GckOutline *outline, const GckRecord *call, bool first,
+							   Bitmapset **calls);
 
 #endif

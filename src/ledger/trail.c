@@ -136,29 +136,32 @@ recall_calls(GckTrail *trail, const Bitmapset *calls)
  * an effect has added to it since, as that may have been rolled back.
  */
 static void
-recall_alike(GckTrail *trail, const List *records)
+recall_alike(GckTrail *trail, const List *records, bool first)
 {
 	bool told = gck_uuid_equal(&trail->outline->witness, &trail->witness);
 	Bitmapset *calls = NULL;
 	ListCell *cell;
 
 	foreach(cell, records)
-		told = told && gck_outline_search(trail->outline, lfirst(cell), &calls);
+		told = told && gck_outline_search(trail->outline, lfirst(cell), first, &calls);
 	recall_calls(trail, told ? calls : bms_add_range(NULL, 0, trail->outlined - 1));
 	if (!told)
 		trail->outline = NULL;
 }
 
-/* Recalls the calls that bear on this one, and then those that may have superseded any of them. */
+/*
+ * Recalls the calls that bear on this one, and then those that may have superseded any of them.  Of
+ * the commits that share a digest with it, that is the latest, and with "first" the first too.
+ */
 void
-gck_trail_recall(GckTrail *trail, const GckRecord *call)
+gck_trail_recall(GckTrail *trail, const GckRecord *call, bool first)
 {
 	List *older = NIL;
 	ListCell *cell;
 
 	if (trail->outline == NULL)
 		return;
-	recall_alike(trail, list_make1(unconstify(GckRecord *, call)));
+	recall_alike(trail, list_make1(unconstify(GckRecord *, call)), first);
 	foreach(cell, trail->records)
 	{
 		GckRecord *record = lfirst(cell);
@@ -168,7 +171,7 @@ gck_trail_recall(GckTrail *trail, const GckRecord *call)
 			older = lappend(older, record);
 	}
 	if (trail->outline && older != NIL)
-		recall_alike(trail, older);
+		recall_alike(trail, older, false);
 }
 
 /* Recalls the refusals, if there may be so many of them. */

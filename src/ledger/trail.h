@@ -23,7 +23,7 @@ typedef struct GckTrail
 } GckTrail;
 
 extern void gck_trail_read(GckTrail *trail, const GckKey *key);
-extern void gck_trail_recall(GckTrail *trail, const GckRecord *call);
+extern void gck_trail_recall(GckTrail *trail, const GckRecord *call, bool first);
 extern void gck_trail_recall_refusals(GckTrail *trail, int count);
 
 #endif
