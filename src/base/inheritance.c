@@ -14,9 +14,9 @@
 
 #include "base/inheritance.h"
 
-/* The OIDs of the tables directly above or below this one.  A null snapshot is the latest. */
+/* The rows of pg_inherits that lead up or down from a table.  A null snapshot is the latest. */
 static List *
-relatives(Oid relid, bool above, Snapshot snapshot)
+links(Oid relid, bool above, Snapshot snapshot)
 {
 	Relation inherits = table_open(InheritsRelationId, AccessShareLock);
 	List *found = NIL;
@@ -29,11 +29,7 @@ relatives(Oid relid, bool above, Snapshot snapshot)
 	scan = systable_beginscan(inherits, above ? InheritsRelidSeqnoIndexId : InheritsParentIndexId,
 							  true, snapshot, 1, &key);
 	while ((tuple = systable_getnext(scan)) != NULL)
-	{
-		Form_pg_inherits link = (Form_pg_inherits) GETSTRUCT(tuple);
-
-		found = lappend_oid(found, above ? link->inhparent : link->inhrelid);
-	}
+		found = lappend(found, heap_copytuple(tuple));
 	systable_endscan(scan);
 	table_close(inherits, AccessShareLock);
 	return found;
@@ -43,20 +39,37 @@ relatives(Oid relid, bool above, Snapshot snapshot)
 List *
 gck_inheritance_parents(Oid relid)
 {
-	return relatives(relid, true, NULL);
+	List *parents = NIL;
+	ListCell *cell;
+
+	foreach(cell, links(relid, true, NULL))
+		parents = lappend_oid(parents,
+							  ((Form_pg_inherits) GETSTRUCT((HeapTuple) lfirst(cell)))->inhparent);
+	return parents;
 }
 
-/* Has another transaction given it a child, or taken one, since the active snapshot was taken? */
+/*
+ * Has another transaction given it a child, or taken one, since the active snapshot was taken?  One
+ * that was taken and given back counts, since it may have other bounds now.
+ */
 bool
 gck_inheritance_has_other_children(Oid relid)
 {
-	bool same;
+	List *now = links(relid, false, NULL);
+	List *then;
+	ListCell *a;
+	ListCell *b;
 
 	PushCopiedSnapshot(GetActiveSnapshot());
 	UpdateActiveSnapshotCommandId();
-	same = equal(relatives(relid, false, GetActiveSnapshot()), relatives(relid, false, NULL));
+	then = links(relid, false, GetActiveSnapshot());
 	PopActiveSnapshot();
-	return !same;
+	forboth(a, now, b, then)
+	{
+		if (!ItemPointerEquals(&((HeapTuple) lfirst(a))->t_self, &((HeapTuple) lfirst(b))->t_self))
+			return true;
+	}
+	return list_length(now) != list_length(then);
 }
 
 /* Is it that table, or one of its descendants? */

@@ -61,6 +61,12 @@ step merge
     ALTER TABLE low DETACH PARTITION own;
     INSERT INTO rest TABLE own;
 }
+step rebound
+{
+    ALTER TABLE low DETACH PARTITION own;
+    WITH moved AS (DELETE FROM own RETURNING *) INSERT INTO rest TABLE moved;
+    ALTER TABLE low ATTACH PARTITION own FOR VALUES IN (2);
+}
 step detach { ALTER TABLE low DETACH PARTITION rest; }
 step reload { TRUNCATE rest; INSERT INTO rest VALUES (1, 60); }
 step commit { COMMIT; }
@@ -83,6 +89,9 @@ permutation first repeatable begin reload too_much commit check
 # Rows have moved between two partitions that are themselves as they were.
 permutation first move too_much begin merge too_much commit check
 permutation first move too_much repeatable begin merge too_much commit check
+
+# The same, and the table has the partitions that it had, with other bounds.
+permutation first move too_much begin rebound too_much commit check
 
 # A statement that has no single partition is planned while rows leave the default one.
 permutation first cancel_others begin move cancel_both commit check
