@@ -48,6 +48,21 @@ gck_inheritance_parents(Oid relid)
 	return parents;
 }
 
+/* The tables above a partition, the nearest first.  One that is being detached still has them. */
+List *
+gck_inheritance_ancestors(Oid relid)
+{
+	List *ancestors = NIL;
+	List *parents;
+
+	while ((parents = gck_inheritance_parents(relid)) != NIL)
+	{
+		relid = linitial_oid(parents);
+		ancestors = lappend_oid(ancestors, relid);
+	}
+	return ancestors;
+}
+
 /*
  * Has another transaction given it a child, or taken one, since the active snapshot was taken?  One
  * that was taken and given back counts, since it may have other bounds now.

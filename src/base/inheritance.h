@@ -8,6 +8,7 @@
 #include "nodes/pg_list.h"
 
 extern List *gck_inheritance_parents(Oid relid);
+extern List *gck_inheritance_ancestors(Oid relid);
 extern bool gck_inheritance_has_other_children(Oid relid);
 extern bool gck_inheritance_is_within(Oid relid, Oid ancestor);
 extern List *gck_inheritance_add_roots(List *roots, Oid relid);

@@ -30,6 +30,7 @@
 #include "utils/rel.h"
 #include "utils/typcache.h"
 
+#include "base/inheritance.h"
 #include "catalog/private.h"
 #include "exec/analyze.h"
 #include "exec/retarget.h"
@@ -390,7 +391,7 @@ may_write_directly(const Query *query, Relation partition)
 	bool may = !has_telling_trigger(named, query->commandType) &&
 			   !has_telling_trigger(partition, query->commandType) &&
 			   !assigns_special_column(query, named, partition);
-	List *ancestors = get_partition_ancestors(RelationGetRelid(partition));
+	List *ancestors = gck_inheritance_ancestors(RelationGetRelid(partition));
 	ListCell *cell;
 
 	foreach(cell, ancestors)
@@ -436,7 +437,7 @@ gck_router_query(const GckRouter *router, const GckRoute *route, GckPlans *plans
 		Relation partition = table_open(route->partitions[foreach_current_index(cell)], NoLock);
 
 		gck_plans_watch_relation(plans, RelationGetRelid(partition));
-		gck_plans_depend_on(plans, get_partition_ancestors(RelationGetRelid(partition)), NIL);
+		gck_plans_depend_on(plans, gck_inheritance_ancestors(RelationGetRelid(partition)), NIL);
 		same = same && may_take_place(partition) &&
 			   (table->varno != level->resultRelation || may_write_directly(level, partition));
 		if (same)

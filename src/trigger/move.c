@@ -9,13 +9,13 @@
 
 #include "access/htup_details.h"
 #include "access/tupconvert.h"
-#include "catalog/partition.h"
 #include "executor/executor.h"
 #include "optimizer/optimizer.h"
 #include "rewrite/rewriteHandler.h"
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
+#include "base/inheritance.h"
 #include "trigger/attach.h"
 #include "trigger/bypass.h"
 #include "trigger/guard.h"
@@ -137,7 +137,7 @@ check_move(const Move *move, HeapTuple after)
 static bool
 all_partitions_are_followed(Relation partition)
 {
-	Oid root = llast_oid(get_partition_ancestors(RelationGetRelid(partition)));
+	Oid root = gck_inheritance_root(RelationGetRelid(partition));
 
 	return gck_trigger_find(gck_triggers_of_relid(root), GCK_TRIGGER_MOVED, NULL) != NULL;
 }
