@@ -78,6 +78,43 @@ CREATE RULE never AS ON UPDATE TO stock_us DO INSTEAD NOTHING;
 ALTER TABLE stock_us ENABLE ROW LEVEL SECURITY;
 SELECT send('take', 'us', 61);
 
+-- Once the owner may not read a table, its operators are not shown a partition's statistics.
+BEGIN;
+CREATE FUNCTION shown(text, text) RETURNS bool LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF current_setting('regress.tell', true) = 'on' THEN
+        RAISE WARNING 'shown %', $1;
+    END IF;
+    RETURN true;
+END $$;
+CREATE OPERATOR === (FUNCTION = shown, LEFTARG = text, RIGHTARG = text, RESTRICT = eqsel);
+ANALYZE stock_us;
+SET ROLE regress_routed;
+SELECT define('peek', gate_effect($$SELECT count(*) FROM stock WHERE region = p.region AND region === ''$$));
+RESET ROLE;
+REVOKE SELECT ON stock FROM regress_routed;
+SET regress.tell = on;
+SELECT send('peek', 'us', 1);
+SELECT problem FROM gate_check() WHERE operation = 'peek';
+ROLLBACK;
+
+-- A new plan holds the locks that a kept one would: on a view, and on a table that a key refers to.
+CREATE VIEW factors AS SELECT 2 AS factor;
+CREATE TABLE regions (name text PRIMARY KEY);
+INSERT INTO regions VALUES ('eu'), ('us');
+CREATE TABLE counted (region text REFERENCES regions, units int) PARTITION BY LIST (region);
+CREATE TABLE counted_eu PARTITION OF counted FOR VALUES IN ('eu');
+CREATE TABLE counted_us PARTITION OF counted FOR VALUES IN ('us');
+SELECT define('tally', gate_read('s', 'SELECT units * factor AS units FROM stock, factors WHERE region = p.region AND id = p.id'),
+    gate_effect('INSERT INTO counted VALUES (p.region, s.units)'));
+SELECT send('tally', 'eu', 1);
+BEGIN;
+SELECT send('tally', 'us', 1);
+SELECT relation::regclass, max(mode) FROM pg_locks
+WHERE pid = pg_backend_pid() AND relation IN ('factors'::regclass, 'regions'::regclass) GROUP BY 1 ORDER BY 2;
+COMMIT;
+SELECT gate_drop('tally');
+
 -- A new partition takes rows over from the default, and a detached one takes them away.
 SELECT send('take', 'jp', 2);
 CREATE TABLE stock_jp (LIKE stock INCLUDING ALL);

@@ -22,6 +22,7 @@
 #include "catalog/pg_class.h"
 #include "catalog/pg_inherits.h"
 #include "common/pg_prng.h"
+#include "executor/executor.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
@@ -37,6 +38,7 @@
 #include "base/retry.h"
 #include "base/settings.h"
 #include "exec/replan.h"
+#include "exec/retarget.h"
 #include "exec/route.h"
 
 /* Up to this many partitions, locking them all costs less than planning. */
@@ -105,7 +107,9 @@ collect_relations(Node *node, void *entries)
 								 QTW_EXAMINE_RTES_BEFORE);
 	if (!IsA(node, RangeTblEntry))
 		return expression_tree_walker(node, collect_relations, entries);
-	if (((RangeTblEntry *) node)->rtekind == RTE_RELATION)
+
+	/* From 16 on, a view is left as a subquery that has a relid and a lock mode. */
+	if (((RangeTblEntry *) node)->rellockmode != NoLock)
 		*(List **) entries = lappend(*(List **) entries, node);
 	return false;
 }
@@ -174,6 +178,13 @@ gck_replan_create(GckPlans *plans, Query *query, List *rewritten, const char *so
 	if (router == NULL && partitions <= FEW_PARTITIONS)
 		return NULL;
 
+	/*
+	 * No generic plan will check these.  The planner must not be asked first, since it shows a
+	 * routed partition's statistics to any operator.
+	 */
+	foreach(cell, partitions > FEW_PARTITIONS ? gck_query_levels((Node *) rewritten) : NIL)
+		(void) ExecCheckPermissions(lfirst_node(Query, cell)->rtable,
+									lfirst_node(Query, cell)->rteperminfos, true);
 	foreach(cell, entries)
 		gck_plans_add_relation(plans, lfirst_node(RangeTblEntry, cell)->relid,
 							   lfirst_node(RangeTblEntry, cell)->rellockmode);

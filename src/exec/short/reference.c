@@ -111,7 +111,7 @@ gck_references_find(GckPlans *plans, Relation table)
 			trigger->tgenabled != TRIGGER_FIRES_ON_ORIGIN ||
 			SessionReplicationRole == SESSION_REPLICATION_ROLE_REPLICA)
 			continue;
-		referenced = table_open(trigger->tgconstrrelid, AccessShareLock);
+		referenced = table_open(trigger->tgconstrrelid, RowShareLock);
 		if (referenced->rd_tableam == GetHeapamTableAmRoutine())
 			plan = plan_lookup(table, referenced, trigger->tgconstraint);
 		table_close(referenced, NoLock);
