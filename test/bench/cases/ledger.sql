@@ -79,6 +79,10 @@ INSERT INTO hand_receipts (tenant, key, fingerprint)
 SELECT 't1', md5(n::text), sha256(n::text::bytea) FROM generate_series(1, :receipts) AS n ORDER BY 2;
 VACUUM ANALYZE hand_receipts;
 CHECKPOINT;
+
+-- The operating system may have kept only the index that was written last.
+CREATE EXTENSION pg_prewarm;
+SELECT pg_prewarm('gatecheck.receipt_key', 'read'), pg_prewarm('hand_receipts_tenant_key_key', 'read');
 SELECT bench.compare(:receipts || ' random keys each', calls => 2000, rounds => 25, variants => ARRAY[
     bench.variant('refund_by_hand', format('SELECT * FROM refund_by_hand(%s)', arguments), 'commit'),
     bench.variant('gate_admit', format($$SELECT action FROM gate_admit('refund', %s)$$, arguments), 'commit', 1.5)])
