@@ -204,6 +204,14 @@ CREATE FUNCTION next_size() RETURNS int LANGUAGE plpgsql STABLE AS $$ BEGIN RETU
 SELECT define('grow', gate_effect('INSERT INTO moves (units) VALUES (next_size()) RETURNING units'));
 SELECT send('grow', 'eu', 0) FROM generate_series(1, 3);
 
+-- Each subquery of an INSERT keeps its own partition, though the row's has another order of columns.
+CREATE TABLE pairs (id int, a bigint, b bigint) PARTITION BY LIST (id);
+CREATE TABLE pairs_one (b bigint, a bigint, id int);
+ALTER TABLE pairs ATTACH PARTITION pairs_one FOR VALUES IN (1);
+SELECT define('pair', gate_effect($$INSERT INTO pairs VALUES (p.id,
+    (SELECT min(id) FROM stock WHERE region = p.region), (SELECT max(id) FROM stock WHERE region = 'jp')) RETURNING a, b$$));
+SELECT send('pair', 'us', 1);
+
 -- An effect truncates the partition in which the row was found.
 CREATE FUNCTION empty(place regclass) RETURNS void LANGUAGE plpgsql AS $$ BEGIN EXECUTE 'TRUNCATE ' || place; END $$;
 SELECT define('empty', gate_lock('s', 'stock', 's.region = p.region AND s.id = p.id', owner => 'true'),

@@ -427,14 +427,15 @@ Query *
 gck_router_query(const GckRouter *router, const GckRoute *route, GckPlans *plans)
 {
 	Query *query = copyObject(router->query);
+	List *levels = gck_query_levels((Node *) query);
 	bool same = true;
-	ListCell *cell;
 
-	foreach(cell, router->tables)
+	/* Inner levels come first, since a change to a level copies those, and may reorder them. */
+	for (int i = list_length(router->tables) - 1; i >= 0; i--)
 	{
-		const Routed *table = lfirst(cell);
-		Query *level = list_nth(gck_query_levels((Node *) query), table->level);
-		Relation partition = table_open(route->partitions[foreach_current_index(cell)], NoLock);
+		const Routed *table = list_nth(router->tables, i);
+		Query *level = list_nth(levels, table->level);
+		Relation partition = table_open(route->partitions[i], NoLock);
 
 		gck_plans_watch_relation(plans, RelationGetRelid(partition));
 		gck_plans_depend_on(plans, gck_inheritance_ancestors(RelationGetRelid(partition)), NIL);
