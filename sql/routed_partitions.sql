@@ -212,6 +212,10 @@ SELECT define('pair', gate_effect($$INSERT INTO pairs VALUES (p.id,
     (SELECT min(id) FROM stock WHERE region = p.region), (SELECT max(id) FROM stock WHERE region = 'jp')) RETURNING a, b$$));
 SELECT send('pair', 'us', 1);
 
+-- Its values are computed in the order of the named table's columns.
+SELECT define('draw', gate_effect($$INSERT INTO pairs VALUES (p.id, nextval('sizes'), currval('sizes')) RETURNING a, b$$));
+SELECT send('draw', 'us', 1);
+
 -- An effect truncates the partition in which the row was found.
 CREATE FUNCTION empty(place regclass) RETURNS void LANGUAGE plpgsql AS $$ BEGIN EXECUTE 'TRUNCATE ' || place; END $$;
 SELECT define('empty', gate_lock('s', 'stock', 's.region = p.region AND s.id = p.id', owner => 'true'),

@@ -380,6 +380,28 @@ assigns_special_column(const Query *query, Relation named, Relation table)
 	return false;
 }
 
+/* Would an INSERT into the partition compute its values in another order, and could that show? */
+static bool
+reorders_volatile_values(const Query *query, Relation named, Relation partition)
+{
+	AttrNumber last = InvalidAttrNumber;
+	ListCell *cell;
+
+	if (query->commandType != CMD_INSERT || !contain_volatile_functions((Node *) query->targetList))
+		return false;
+	foreach(cell, query->targetList)
+	{
+		const TargetEntry *target = lfirst(cell);
+		Form_pg_attribute column = TupleDescAttr(RelationGetDescr(named), target->resno - 1);
+		AttrNumber attnum = get_attnum(RelationGetRelid(partition), NameStr(column->attname));
+
+		if (attnum < last)
+			return true;
+		last = attnum;
+	}
+	return false;
+}
+
 /*
  * Would a write do just the same if it named this partition?  Not if a default partition is above
  * it: the bounds that the server has cached for it do not follow when that one's change.
@@ -390,7 +412,8 @@ may_write_directly(const Query *query, Relation partition)
 	Relation named = table_open(rt_fetch(query->resultRelation, query->rtable)->relid, NoLock);
 	bool may = !has_telling_trigger(named, query->commandType) &&
 			   !has_telling_trigger(partition, query->commandType) &&
-			   !assigns_special_column(query, named, partition);
+			   !assigns_special_column(query, named, partition) &&
+			   !reorders_volatile_values(query, named, partition);
 	List *ancestors = gck_inheritance_ancestors(RelationGetRelid(partition));
 	ListCell *cell;
 
