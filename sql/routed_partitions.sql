@@ -198,6 +198,18 @@ SELECT send('fill', 'jp', 1);
 DROP TABLE bins_eu;
 SELECT send('fill', 'eu', 1);
 
+-- A read finds such a row too, if the caller has the planner look at a partition's bounds.
+CREATE TABLE bins_us PARTITION OF bins FOR VALUES IN ('us');
+CREATE TABLE bins_cn PARTITION OF bins FOR VALUES IN ('cn');
+CREATE TABLE bins_rest_high PARTITION OF bins_rest FOR VALUES FROM (100) TO (200);
+INSERT INTO bins_rest_high VALUES ('jp', 100, 0);
+DROP TABLE bins_us;
+INSERT INTO bins VALUES ('us', 100, 0);
+SET constraint_exclusion = on;
+SELECT define('seek', gate_effect($$SELECT count(*) FROM bins WHERE region = 'us' AND id = p.id$$));
+SELECT send('seek', 'us', 100);
+RESET constraint_exclusion;
+
 -- A function that gives an INSERT its key is called once, whatever it is declared to be.
 CREATE SEQUENCE sizes;
 CREATE FUNCTION next_size() RETURNS int LANGUAGE plpgsql STABLE AS $$ BEGIN RETURN nextval('sizes') * 7; END $$;

@@ -402,43 +402,48 @@ reorders_volatile_values(const Query *query, Relation named, Relation partition)
 	return false;
 }
 
-/*
- * Would a write do just the same if it named this partition?  Not if a default partition is above
- * it: the bounds that the server has cached for it do not follow when that one's change.
- */
+/* Would a write do just the same if it named this partition, which is below these tables? */
 static bool
-may_write_directly(const Query *query, Relation partition)
+may_write_directly(const Query *query, Relation partition, const List *ancestors)
 {
 	Relation named = table_open(rt_fetch(query->resultRelation, query->rtable)->relid, NoLock);
 	bool may = !has_telling_trigger(named, query->commandType) &&
 			   !has_telling_trigger(partition, query->commandType) &&
 			   !assigns_special_column(query, named, partition) &&
 			   !reorders_volatile_values(query, named, partition);
-	List *ancestors = gck_inheritance_ancestors(RelationGetRelid(partition));
 	ListCell *cell;
 
 	foreach(cell, ancestors)
 	{
 		Relation above = table_open(lfirst_oid(cell), AccessShareLock);
 
-		may = may && !assigns_special_column(query, named, above) &&
-			  !list_member_oid(ancestors, get_default_partition_oid(lfirst_oid(cell)));
+		may = may && !assigns_special_column(query, named, above);
 		table_close(above, NoLock);
 	}
 	table_close(named, NoLock);
 	return may;
 }
 
-/* Is it a plain table, without virtual columns?  Those follow the table that a query names. */
+/*
+ * Is it a plain table that any statement could name instead?  Not if it has virtual columns, which
+ * follow the table that is named.  Nor if a default partition is above it: the server checks rows
+ * and excludes scans by bounds that it has cached, and those do not follow when that one's change.
+ */
 static bool
-may_take_place(Relation partition)
+may_take_place(Relation partition, const List *ancestors)
 {
-#if PG_VERSION_NUM >= 180000
-	const TupleConstr *constraints = RelationGetDescr(partition)->constr;
+	ListCell *cell;
 
-	if (constraints != NULL && constraints->has_generated_virtual)
+#if PG_VERSION_NUM >= 180000
+	if (RelationGetDescr(partition)->constr != NULL &&
+		RelationGetDescr(partition)->constr->has_generated_virtual)
 		return false;
 #endif
+	foreach(cell, ancestors)
+	{
+		if (list_member_oid(ancestors, get_default_partition_oid(lfirst_oid(cell))))
+			return false;
+	}
 	return partition->rd_rel->relkind == RELKIND_RELATION;
 }
 
@@ -459,11 +464,12 @@ gck_router_query(const GckRouter *router, const GckRoute *route, GckPlans *plans
 		const Routed *table = list_nth(router->tables, i);
 		Query *level = list_nth(levels, table->level);
 		Relation partition = table_open(route->partitions[i], NoLock);
+		List *ancestors = gck_inheritance_ancestors(RelationGetRelid(partition));
 
 		gck_plans_watch_relation(plans, RelationGetRelid(partition));
-		gck_plans_depend_on(plans, gck_inheritance_ancestors(RelationGetRelid(partition)), NIL);
-		same = same && may_take_place(partition) &&
-			   (table->varno != level->resultRelation || may_write_directly(level, partition));
+		gck_plans_depend_on(plans, ancestors, NIL);
+		same = same && may_take_place(partition, ancestors) &&
+			   (table->varno != level->resultRelation || may_write_directly(level, partition, ancestors));
 		if (same)
 			gck_retarget_to_partition(level, table->varno, partition);
 		table_close(partition, NoLock);
