@@ -469,7 +469,8 @@ gck_router_query(const GckRouter *router, const GckRoute *route, GckPlans *plans
 		gck_plans_watch_relation(plans, RelationGetRelid(partition));
 		gck_plans_depend_on(plans, ancestors, NIL);
 		same = same && may_take_place(partition, ancestors) &&
-			   (table->varno != level->resultRelation || may_write_directly(level, partition, ancestors));
+			   (table->varno != level->resultRelation ||
+				may_write_directly(level, partition, ancestors));
 		if (same)
 			gck_retarget_to_partition(level, table->varno, partition);
 		table_close(partition, NoLock);

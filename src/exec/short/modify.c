@@ -15,6 +15,7 @@
 #include "executor/executor.h"
 #include "executor/nodeModifyTable.h"
 #include "parser/parsetree.h"
+#include "utils/memutils.h"
 #include "utils/rel.h"
 
 #include "exec/short/reference.h"
@@ -505,10 +506,15 @@ write_row(ShortModify *modify, TupleTableSlot **row)
 	return update_row(modify, &tid, *row);
 }
 
-/* Opens the statement's queue of AFTER triggers. */
+/*
+ * Opens the statement's queue of AFTER triggers.  A trigger may take the parent of its row's memory
+ * context to end with the statement, so that is the run's until end_triggers().
+ */
 static void
-begin_triggers(ResultRelInfo *target)
+begin_triggers(EState *estate, ResultRelInfo *target)
 {
+	MemoryContextSetParent(GetPerTupleMemoryContext(estate), CurrentMemoryContext);
+
 	/* What a trigger's function caches is meant to last for one statement. */
 	for (int i = 0; i < target->ri_TrigDesc->numtriggers; i++)
 		target->ri_TrigFunctions[i].fn_oid = InvalidOid;
@@ -517,13 +523,14 @@ begin_triggers(ResultRelInfo *target)
 
 /* Fires the statement's AFTER triggers, or defers them. */
 static void
-end_triggers(ResultRelInfo *target)
+end_triggers(EState *estate, ResultRelInfo *target)
 {
 	ExecClearTuple(target->ri_TrigOldSlot);
 	ExecClearTuple(target->ri_TrigNewSlot);
 
 	/* Without our state, which they would fill with open tables, they make one as at commit. */
 	AfterTriggerEndQuery(NULL);
+	MemoryContextSetParent(GetPerTupleMemoryContext(estate), estate->es_query_cxt);
 }
 
 /* Writes the row, and sends RETURNING's values to the output. */
@@ -538,7 +545,7 @@ modify_run(void *state, GckOutput *output)
 	target->ri_RelationDesc = modify->table->relation;
 	modify->estate->es_output_cid = GetCurrentCommandId(true);
 	if (unlikely(target->ri_TrigDesc != NULL))
-		begin_triggers(target);
+		begin_triggers(modify->estate, target);
 
 	outcome = write_row(modify, &row);
 	if (outcome == ROW_WRITTEN)
@@ -553,7 +560,7 @@ modify_run(void *state, GckOutput *output)
 	if (modify->scan != NULL)
 		gck_scan_end(modify->scan);
 	if (unlikely(target->ri_TrigDesc != NULL))
-		end_triggers(target);
+		end_triggers(modify->estate, target);
 	return outcome != ROW_CONTENDED;
 }
 

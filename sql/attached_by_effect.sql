@@ -1,0 +1,50 @@
+\i test/fixtures/fresh.sql
+-- An effect inserts into a table that is attached to another operation. Nothing of that statement
+-- outlasts it, though its short path keeps its state.
+\pset tuples_only on
+\pset format unaligned
+\set VERBOSITY terse
+SET client_min_messages = warning;
+
+CREATE TABLE limits (most int);
+INSERT INTO limits VALUES (10);
+CREATE TABLE plain (amount int);
+CREATE TABLE parted (amount int) PARTITION BY RANGE (amount);
+CREATE TABLE parted_low PARTITION OF parted FOR VALUES FROM (0) TO (100);
+CREATE FUNCTION define(operation text, VARIADIC steps gate_step[]) RETURNS void LANGUAGE sql AS $$
+    SELECT gate_define(operation, '1', '{"type": "object", "properties": {"amount": {"type": "integer"}}}', steps,
+        require_key => false);
+$$;
+SELECT define('spend', gate_read('l', 'SELECT max(most) AS most FROM limits'),
+    gate_rule('within', 'business', 'p.amount <= l.most'));
+SELECT gate_attach('plain', 'spend'), gate_attach('parted', 'spend');
+SELECT define('buy', gate_effect('INSERT INTO plain VALUES (p.amount)'), gate_effect('INSERT INTO parted VALUES (p.amount)'));
+SELECT action FROM gate_admit('buy', '{"amount": 1}');
+SELECT action FROM gate_admit('buy', '{"amount": 2}');
+SELECT action FROM gate_admit('buy', '{"amount": 11}');
+SELECT action FROM gate_admit('buy', '{"amount": 3}');
+SELECT action FROM gate_admit('buy', '{"amount": 4}');
+SELECT (SELECT sum(amount) FROM plain), (SELECT sum(amount) FROM parted);
+
+-- A later statement's trigger has nothing to do with those rows: it is not refused, and takes no turn.
+CREATE TABLE raises (by_how_much int);
+CREATE FUNCTION raise_limit() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    UPDATE limits SET most = most + NEW.by_how_much;
+    RETURN NULL;
+END $$;
+CREATE TRIGGER raise_limit AFTER INSERT ON raises FOR EACH ROW EXECUTE FUNCTION raise_limit();
+BEGIN;
+INSERT INTO raises VALUES (1);
+SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid();
+COMMIT;
+TABLE limits;
+
+-- The same after a single row, and after one that was refused.
+\connect
+SELECT action FROM gate_admit('buy', '{"amount": 5}');
+INSERT INTO raises VALUES (1);
+ALTER TABLE parted ADD CHECK (amount <> 6);
+SELECT action FROM gate_admit('buy', '{"amount": 6}');
+INSERT INTO raises VALUES (1);
+TABLE limits;
