@@ -48,3 +48,30 @@ ALTER TABLE parted ADD CHECK (amount <> 6);
 SELECT action FROM gate_admit('buy', '{"amount": 6}');
 INSERT INTO raises VALUES (1);
 TABLE limits;
+
+-- Nor does a statement that failed after its row had passed, while the caller's own goes on.
+ALTER TABLE plain ADD CHECK (amount <> 7);
+BEGIN;
+CREATE OR REPLACE TRIGGER raise_limit BEFORE INSERT ON raises FOR EACH ROW EXECUTE FUNCTION raise_limit();
+INSERT INTO raises SELECT 0 FROM gate_admit('buy', '{"amount": 7}') WHERE action = 'reject';
+SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid();
+COMMIT;
+
+-- An effect's rows are not judged apart if an AFTER trigger then writes what the verdicts rest on.
+CREATE FUNCTION use_up() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    UPDATE limits SET most = most - NEW.amount;
+    RETURN NULL;
+END $$;
+CREATE TRIGGER use_up AFTER INSERT ON plain FOR EACH ROW EXECUTE FUNCTION use_up();
+SELECT define('buy_two', gate_effect('INSERT INTO plain VALUES (p.amount), (p.amount)'));
+SELECT action FROM gate_admit('buy_two', '{"amount": 8}');
+TABLE limits;
+
+-- One row to a statement is judged after the last one's triggers.
+UPDATE limits SET most = 12;
+SELECT FROM gate_define('buy_each', '1', '{"type": "array", "items": {"type": "integer"}}',
+    ARRAY[gate_each('amount', 'p'), gate_effect('INSERT INTO plain VALUES (amount)')], require_key => false);
+SELECT action FROM gate_admit('buy_each', '[8, 8]');
+SELECT action FROM gate_admit('buy_each', '[8, 4]');
+TABLE limits;

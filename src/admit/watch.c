@@ -39,14 +39,16 @@ typedef struct Watch
 
 /*
  * A statement that inserts into an attached table.  The user's triggers run when its rows'
- * admissions are over, so an admission with only a contract takes the turns for what they write.
+ * admissions are over, so an admission with only a contract takes the turns for what they write,
+ * unless the statement is part of another admission.
  */
 typedef struct Insertion
 {
 	dlist_node link;
 	MemoryContextCallback on_reset;
 	Watch watch;
-	bool several; /* it has had more than one row admitted */
+	const GckAdmission *within; /* that other admission, or NULL */
+	bool several;				/* it has had more than one row admitted */
 } Insertion;
 
 static Watch watch = {NULL};
@@ -125,7 +127,8 @@ gck_watch_insertion(const GckAdmission *row, MemoryContext statement)
 	/* This runs in a trigger of that statement's. */
 	insertion = palloc(sizeof(Insertion));
 	*insertion = (Insertion){.on_reset = {end_insertion, insertion},
-							 .watch = {admission, trigger_depth() - 1, CurrentResourceOwner}};
+							 .watch = {admission, trigger_depth() - 1, CurrentResourceOwner},
+							 .within = watch.admission};
 	MemoryContextRegisterResetCallback(statement, &insertion->on_reset);
 	dlist_push_head(&insertions, &insertion->link);
 	MemoryContextSwitchTo(caller);
@@ -342,11 +345,13 @@ start_executor(QueryDesc *query, int flags)
 	{
 		const Insertion *insertion = dlist_container(Insertion, link, iter.cur);
 
-		if (!runs || admission != NULL || trigger_depth() <= insertion->watch.trigger_depth)
+		if (!runs || admission != insertion->within ||
+			trigger_depth() <= insertion->watch.trigger_depth)
 			continue;
 		if (insertion->several)
 			refuse_late_writes(insertion->watch.admission->contract, query->plannedstmt);
-		see_statement(&insertion->watch, query);
+		if (admission == NULL)
+			see_statement(&insertion->watch, query);
 	}
 	if (unlikely(next_hook))
 		next_hook(query, flags);
