@@ -75,3 +75,30 @@ SELECT FROM gate_define('buy_each', '1', '{"type": "array", "items": {"type": "i
 SELECT action FROM gate_admit('buy_each', '[8, 8]');
 SELECT action FROM gate_admit('buy_each', '[8, 4]');
 TABLE limits;
+
+-- Several rows are also refused if the trigger writes by an admission, or through another attachment.
+SELECT define('use', gate_read('l', 'SELECT max(most) AS most FROM limits'),
+    gate_effect('UPDATE limits SET most = most - p.amount'));
+CREATE OR REPLACE FUNCTION use_up() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM gate_admit('use', json_build_object('amount', NEW.amount)::text);
+    RETURN NULL;
+END $$;
+UPDATE limits SET most = 10;
+INSERT INTO plain VALUES (8), (8);
+SELECT action FROM gate_admit('buy_two', '{"amount": 8}');
+INSERT INTO plain VALUES (1);
+CREATE TABLE uses (amount int);
+SELECT gate_attach('uses', 'use');
+CREATE OR REPLACE FUNCTION use_up() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO uses VALUES (NEW.amount);
+    RETURN NULL;
+END $$;
+INSERT INTO plain VALUES (8), (8);
+INSERT INTO plain VALUES (1);
+TABLE limits;
+
+-- The rows' own effects come in time.
+INSERT INTO uses VALUES (1), (2);
+TABLE limits;

@@ -23,6 +23,7 @@
 #include "utils/resowner.h"
 #include "utils/snapmgr.h"
 
+#include "admit/inspect.h"
 #include "admit/turns.h"
 #include "admit/watch.h"
 #include "catalog/private.h"
@@ -35,6 +36,7 @@ typedef struct Watch
 	GckAdmission *admission;
 	int trigger_depth;
 	ResourceOwner owner; /* of its locks, which must outlast a function's own subtransactions */
+	const struct Watch *outer;
 } Watch;
 
 /*
@@ -71,7 +73,7 @@ gck_watch(GckAdmission *admission, GckProgress (*phases)(GckAdmission *admission
 	Watch outer = watch;
 	volatile GckProgress progress = GCK_START_OVER;
 
-	watch = (Watch){admission, trigger_depth(), CurrentResourceOwner};
+	watch = (Watch){admission, trigger_depth(), CurrentResourceOwner, &outer};
 	PG_TRY();
 	{
 		progress = phases(admission);
@@ -297,19 +299,17 @@ passes_lock_by(const GckAccess *access, const RTEPermissionInfo *write)
  * verdicts rest on, each row has been judged without the others, and none may stay.
  */
 static void
-refuse_late_writes(const GckContract *contract, const PlannedStmt *plan)
+refuse_late_writes(const GckContract *contract, const List *permissions)
 {
 	ListCell *entry;
 	ListCell *cell;
 
-	foreach(entry, plan->commandType != CMD_SELECT || plan->hasModifyingCTE
-					   ? gck_plan_permissions(plan)
-					   : NIL)
+	foreach(entry, permissions)
 	{
 		const RTEPermissionInfo *write = lfirst(entry);
-		List *roots = write->requiredPerms & (ACL_INSERT | ACL_UPDATE | ACL_DELETE)
-						  ? gck_access_trees(write->relid)
-						  : NIL;
+		bool writes = (write->requiredPerms & (ACL_INSERT | ACL_DELETE)) ||
+					  ((write->requiredPerms & ACL_UPDATE) && write->updatedCols != NULL);
+		List *roots = writes ? gck_access_trees(write->relid) : NIL;
 
 		foreach(cell, contract->footprint->accesses)
 		{
@@ -327,6 +327,34 @@ refuse_late_writes(const GckContract *contract, const PlannedStmt *plan)
 					get_rel_name(write->relid), read->step->title),
 				errhint("Make that write an effect of the contract, or insert one row at a time."));
 		}
+	}
+}
+
+/* Is the running admission, or one around it, the work of one of the insertion's triggers? */
+static bool
+is_admitted_by_trigger(const Insertion *insertion)
+{
+	for (const Watch *inner = &watch; inner->admission != NULL; inner = inner->outer)
+	{
+		if (inner->outer->admission == insertion->within)
+			return inner->trigger_depth > insertion->watch.trigger_depth;
+	}
+	return false;
+}
+
+/* See the header. */
+void
+gck_watch_effect_writes(const List *permissions)
+{
+	dlist_iter iter;
+
+	dlist_foreach(iter, &insertions)
+	{
+		const Insertion *insertion = dlist_container(Insertion, link, iter.cur);
+
+		if (insertion->several && gck_effects_current() == watch.admission &&
+			is_admitted_by_trigger(insertion))
+			refuse_late_writes(insertion->watch.admission->contract, permissions);
 	}
 }
 
@@ -349,7 +377,8 @@ start_executor(QueryDesc *query, int flags)
 			trigger_depth() <= insertion->watch.trigger_depth)
 			continue;
 		if (insertion->several)
-			refuse_late_writes(insertion->watch.admission->contract, query->plannedstmt);
+			refuse_late_writes(insertion->watch.admission->contract,
+							   gck_plan_permissions(query->plannedstmt));
 		if (admission == NULL)
 			see_statement(&insertion->watch, query);
 	}

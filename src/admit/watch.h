@@ -13,6 +13,12 @@
  */
 extern void gck_watch_insertion(const GckAdmission *row, MemoryContext statement);
 
+/*
+ * Raises if a statement of an effect, told by the privileges that it needs, writes for a trigger
+ * what the verdicts on several attached rows rest on.  Short paths start no executor to show that.
+ */
+extern void gck_watch_effect_writes(const List *permissions);
+
 /* Installs the executor's hook. */
 extern void gck_watch_init(void);
 

@@ -34,6 +34,7 @@
 #include "utils/syscache.h"
 
 #include "admit/inspect.h"
+#include "admit/watch.h"
 #include "base/compat.h"
 #include "base/relcache.h"
 #include "citus/citus.h"
@@ -307,13 +308,21 @@ gck_reach_check_query(const Query *query, Oid role)
 	check_writes(role, query->rteperminfos);
 }
 
+/* Checks a statement that the running effects are about to make. */
+static void
+check_effect(const List *permissions)
+{
+	check_writes(gck_admission_contract(gck_effects_current())->owner, permissions);
+	gck_watch_effect_writes(permissions);
+}
+
 /* The executor's permission hook. */
 #if PG_VERSION_NUM >= 160000
 static bool
 check_statement(List *tables, List *permissions, bool raise)
 {
 	if (gck_effects_current() != NULL)
-		check_writes(gck_admission_contract(gck_effects_current())->owner, permissions);
+		check_effect(permissions);
 	return likely(next_permission_hook == NULL) || next_permission_hook(tables, permissions, raise);
 }
 #else
@@ -321,7 +330,7 @@ static bool
 check_statement(List *tables, bool raise)
 {
 	if (gck_effects_current() != NULL)
-		check_writes(gck_admission_contract(gck_effects_current())->owner, tables);
+		check_effect(tables);
 	return likely(next_permission_hook == NULL) || next_permission_hook(tables, raise);
 }
 #endif
