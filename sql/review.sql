@@ -142,6 +142,20 @@ SELECT FROM gate_define('named', '2', '{"type": "object", "properties": {"v": {"
                         ARRAY[gate_rule('ask', 'policy', 'false')], version_field => 'v');
 SELECT action, version FROM gate_approve(held('named'), 'ann');
 
+-- An array is another default if it has other elements, or the same ones in another order.
+CREATE FUNCTION approve_after(before jsonb, after jsonb, still_held boolean) RETURNS text LANGUAGE sql AS $$
+    SELECT gate_define('copy', '1', format('{"type": "object", "properties": {"cc": {"default": %s}}}', before)::json,
+                       ARRAY[gate_rule('ask', 'policy', 'false')], replace => true);
+    SELECT gate_set_state('copy', '1', 'enforce');
+    SELECT gate_admit('copy', '{}', key => concat(before, after, still_held));
+    SELECT gate_define('copy', '2', format('{"type": "object", "properties": {"cc": {"default": %s}}}', after)::json,
+                       ARRAY[gate_rule('ask', 'policy', (NOT still_held)::text)], replace => true);
+    SELECT gate_set_state('copy', '2', 'enforce');
+    SELECT action FROM gate_approve(held(concat(before, after, still_held)), 'ann') $$;
+SELECT before, after, approve_after(before, after, true) AS same_rule, approve_after(before, after, false) AS laxer_rule
+FROM (VALUES ('[]'::jsonb, '["eve"]'::jsonb), ('["ann"]', '["ann", "eve"]'), ('[1, 2]', '[2, 1]'), ('[1, 1]', '[1]'),
+             ('[1, 2]', '[1.0, 2]'), ('[{"to": "ann"}]', '[{"to": "ann", "late": true}]')) AS defaults (before, after);
+
 -- Each element is bound to its own row, and an amendment may leave some out.  The time is no row value.
 SELECT FROM gate_define('batch', '1',
     '{"type": "object", "required": ["to"], "properties": {"to": {"type": "array", "items": {"type": "integer"}}}}',

@@ -250,7 +250,10 @@ compare_values(const GckAdmission *admission, const Jsonb *values)
 	return likeness;
 }
 
-/* Is a value the one that was seen, with at most more members in its objects? */
+/*
+ * Is a value the one that was seen, with at most more members in its objects?  The server's
+ * containment would also let an array have more elements, or the same ones in another order.
+ */
 static bool
 only_adds_members(GckJson value, GckJson seen)
 {
@@ -284,13 +287,8 @@ keeps_defaults(const GckAdmission *admission)
 		return true;
 	if (version_field && JB_ROOT_IS_OBJECT(admission->request->hold->proposal))
 		seen = DirectFunctionCall2(jsonb_delete, seen, CStringGetTextDatum(version_field));
-
-	/* The server's test looks for each element in the whole of the other array, so it comes last.
-	 */
 	return only_adds_members(gck_json_root(admission->record.receipt.proposal),
-							 gck_json_root(DatumGetJsonbP(seen))) ||
-		   DatumGetBool(DirectFunctionCall2(
-			   jsonb_contains, JsonbPGetDatum(admission->record.receipt.proposal), seen));
+							 gck_json_root(DatumGetJsonbP(seen)));
 }
 
 /*
