@@ -59,25 +59,22 @@ lock_order(const ListCell *left, const ListCell *right)
 
 /*
  * Locks the row's last version, or at a stricter level than READ COMMITTED the one that was found.
- * The server would raise on following a row that moved to another partition, so there the versions
- * are followed here, and such a row counts as deleted: the next look-up finds it in its new place.
+ * A row that moved to another partition counts as deleted: the next look-up finds its new place.
+ *
+ * The server can follow the versions too, but it raises on such a row.  It also waits for the whole
+ * transaction of a response whose finished call wrote the row, even after that has started over.
  */
 static TM_Result
 lock_last_version(Relation table, GckLockItem *item, TupleTableSlot *slot, bool *followed)
 {
-	bool follow = !IsolationUsesXactSnapshot();
-	bool may_move = table->rd_rel->relispartition;
-
 	for (*followed = false;; *followed = true)
 	{
 		TM_FailureData failure;
-		TM_Result result =
-			table_tuple_lock(table, &item->tid, GetActiveSnapshot(), slot,
-							 GetCurrentCommandId(true), item->step->lock.mode, LockWaitBlock,
-							 follow && !may_move ? TUPLE_LOCK_FLAG_FIND_LAST_VERSION : 0, &failure);
+		TM_Result result = table_tuple_lock(table, &item->tid, GetActiveSnapshot(), slot,
+											GetCurrentCommandId(true), item->step->lock.mode,
+											LockWaitBlock, 0, &failure);
 
-		*followed |= failure.traversed;
-		if (likely(result != TM_Updated) || !follow ||
+		if (likely(result != TM_Updated) || IsolationUsesXactSnapshot() ||
 			ItemPointerIndicatesMovedPartitions(&failure.ctid))
 			return result;
 		CHECK_FOR_INTERRUPTS();
