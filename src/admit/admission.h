@@ -118,6 +118,8 @@ typedef struct GckTurns
 	int missed_before; /* how many of those it had at this start */
 	int misses;		   /* how many starts have added to them */
 	int deadlocks;	   /* how many more of them it may answer by starting over */
+	const GckRecord
+		*busy_hold; /* one that it could not end, to be waited for before the next start */
 
 	/* In this start. */
 	bool waited;  /* it has had its one wait */

@@ -31,8 +31,14 @@ extern void gck_observe(GckAdmission *admission);
 /* Apply, in effects.c.  Raises if an effect fails. */
 extern GckProgress gck_phase_apply(GckAdmission *admission);
 
-/* Record, in store.c.  Raises if the key's history has grown since it was read. */
-extern void gck_phase_record(GckAdmission *admission);
+/*
+ * Record, in store.c.  Raises if the key's history has grown since it was read.  Only a replay
+ * starts over, for a hold that someone else has locked.
+ */
+extern GckProgress gck_phase_record(GckAdmission *admission);
+
+/* Waits for that hold, if there was one.  Call it once the batch has been rolled back. */
+extern void gck_store_await_hold(GckTurns *turns);
 
 /* Counts the verdict and its observers'.  Call it once, when nothing can make it start over. */
 extern void gck_store_count(const GckAdmission *admission);

@@ -133,8 +133,7 @@ record(GckAdmission *admission)
 {
 	if (gck_key_finish(admission) == GCK_START_OVER)
 		return GCK_START_OVER;
-	gck_phase_record(admission);
-	return GCK_PROCEED;
+	return gck_phase_record(admission);
 }
 
 /* The phases between the locks and the effects. */
@@ -422,6 +421,7 @@ gck_pipeline_run(const GckBatch *batch)
 		if (try_batch(&attempt) == GCK_START_OVER)
 		{
 			gck_turns_start_over(turns);
+			gck_store_await_hold(turns);
 			continue;
 		}
 		foreach(cell, batch->mode == GCK_MODE_ADMIT ? attempt.admissions : NIL)

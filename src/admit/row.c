@@ -84,7 +84,7 @@ gck_row_record(GckAdmission *admission)
 {
 	if (admission->mode == GCK_MODE_ASSESS)
 		admission->record.observes = &admission->id;
-	gck_phase_record(admission);
+	(void) gck_phase_record(admission);
 	gck_store_count(admission);
 }
 

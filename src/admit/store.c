@@ -15,6 +15,7 @@
 #include "admit/step.h"
 #include "admit/verdict.h"
 #include "base/settings.h"
+#include "base/subtransaction.h"
 #include "ledger/ending.h"
 #include "ledger/violations.h"
 #include "stats/counters.h"
@@ -151,27 +152,57 @@ store_verdict(GckAdmission *admission)
 		store_record(lfirst(cell));
 }
 
-/* A replay stores nothing, except that it ends a hold that it finds past its time. */
-static void
+/*
+ * A replay stores nothing, except that it ends a hold that it finds past its time.  It must not
+ * wait for that hold here: an approval that has it may be waiting for the batch's rows or turns.
+ */
+static GckProgress
 finish_replay(GckAdmission *admission)
 {
 	GckRecord *record = admission->replay;
 	Jsonb *proposal = record->receipt.proposal;
 
 	if (record->expires_at != 0 && record->expires_at <= admission->record.decided_at)
+	{
+		if (!gck_hold_try_lock(record))
+		{
+			admission->turns->busy_hold = record;
+			return GCK_START_OVER;
+		}
 		record = admission->replay = gck_ending_expire_once(record);
+	}
 	gck_key_replay(record)->proposal = record->amended ? record->amended : proposal;
+	return GCK_PROCEED;
 }
 
 /* The record phase. */
-void
+GckProgress
 gck_phase_record(GckAdmission *admission)
 {
 	Assert(admission->running.step == NULL);
 	if (unlikely(admission->replay))
-		finish_replay(admission);
-	else
-		store_verdict(admission);
+		return finish_replay(admission);
+	store_verdict(admission);
+	return GCK_PROCEED;
+}
+
+/* The body of a subtransaction that is undone at once, so that it only waits. */
+static bool
+touch_hold(void *turns)
+{
+	(void) gck_hold_lock(((GckTurns *) turns)->busy_hold);
+	return false;
+}
+
+/* See the header. */
+void
+gck_store_await_hold(GckTurns *turns)
+{
+	ErrorData *error = turns->busy_hold ? gck_subtransaction(touch_hold, turns) : NULL;
+
+	if (error)
+		ReThrowError(error);
+	turns->busy_hold = NULL;
 }
 
 /* Counts the verdict and its observers'.  Call it once, when nothing can make it start over. */

@@ -109,6 +109,17 @@ gck_hold_lock(const GckRecord *record)
 	return row ? read_row(row) : NULL;
 }
 
+/* Locks it without waiting.  Returns false if gck_hold_lock() would wait, or raise. */
+bool
+gck_hold_try_lock(const GckRecord *record)
+{
+	static GckTableStatement lock = {"SELECT id FROM gatecheck.hold" THE_HOLD
+									 "FOR UPDATE SKIP LOCKED"};
+
+	return gck_table_run(&lock, GCK_VALUES(HOLD_KEY(record))) != NULL ||
+		   gck_hold_read(record) == NULL;
+}
+
 /* Stores the votes of a locked hold that needs more of them. */
 void
 gck_hold_set_votes(const GckRecord *record, const Jsonb *votes, int needed)

@@ -26,6 +26,7 @@ extern void gck_hold_notify(void);
 extern void gck_hold_insert(const GckRecord *record, const GckHold *hold);
 extern GckHold *gck_hold_read(const GckRecord *record);
 extern GckHold *gck_hold_lock(const GckRecord *record);
+extern bool gck_hold_try_lock(const GckRecord *record);
 extern void gck_hold_set_votes(const GckRecord *record, const Jsonb *votes, int needed);
 extern void gck_hold_keep_evidence(const GckRecord *record);
 extern void gck_hold_end(const GckRecord *record, const pg_uuid_t *outcome, const char *note,
