@@ -112,7 +112,7 @@ typedef struct GckLockSet
 typedef struct GckTurns
 {
 	bool several;	   /* the batch has more than one request */
-	bool wide;		   /* there are too many values, so it takes the turns of whole tables */
+	bool wide;		   /* values are too many or too late, so it takes whole tables' turns */
 	bool lazy;		   /* a value raised an error ahead of its step */
 	GckClaims missed;  /* turns that it could name only late, to be waited for next time */
 	int missed_before; /* how many of those it had at this start */

@@ -259,7 +259,10 @@ gck_turns_list(GckAdmission *admission)
 	gck_access_refresh(admission->contract);
 
 	values = list_claims(admission);
-	if (unlikely(values > 0) && !gck_claims_fit(values))
+
+	/* An attached row keeps its locks when it starts over, so it must leave no turn for later. */
+	if ((unlikely(values > 0) && !gck_claims_fit(values)) ||
+		(unlikely(admission->locks.provisional) && admission->mode == GCK_MODE_JUDGE))
 	{
 		turns->wide = true;
 		values = list_claims(admission);
